@@ -1,0 +1,1 @@
+"""The benchmark of nearz. Run `python -m bench --help` from the repository root."""

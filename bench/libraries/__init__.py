@@ -1,0 +1,1 @@
+"""One adapter per library, each at its best settings."""
