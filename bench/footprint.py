@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
-import nearz
 import numpy as np
+from nearz import Index
 
 from bench import data, machine
 from bench.report import Report, Table
@@ -39,7 +39,7 @@ def build_once(shape: Shape, threads: int) -> tuple[int, int | None]:
     """The index's bytes, and the peak growth of resident memory where /proc tells it."""
     points = data.uniform(shape.count_of_points, shape.dimensions, shape.dtype)
     before = resident_bytes("VmRSS")
-    index = nearz.Index(points, engine=shape.engine, threads=threads)
+    index = Index(points, engine=shape.engine, threads=threads)
     peak = resident_bytes("VmHWM")
     return index.nbytes, peak - before if peak and before else None
 
