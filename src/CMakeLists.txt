@@ -1,0 +1,47 @@
+include_directories(${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+
+file(GLOB sources CONFIGURE_DEPENDS api/*.c base/*.c index/*.c)
+add_library(nearz_common OBJECT ${sources} kernels/dispatch.c)
+set(objects $<TARGET_OBJECTS:nearz_common>)
+
+# These flags must match the checks in base/cpu.c.
+set(flags_avx2 -mavx2 -mbmi -mbmi2 -mfma)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(instruction_sets neon)
+else()
+  set(instruction_sets sse2 avx2 avx512)
+endif()
+
+set(precisions single double mixed)
+set(coord_bits 32 64 32)
+set(real_bits 32 64 64)
+foreach(isa IN LISTS instruction_sets)
+  foreach(precision coord real IN ZIP_LISTS precisions coord_bits real_bits)
+    set(unit nearz_${precision}_${isa})
+    add_library(${unit} OBJECT kernels/unit.c)
+    target_compile_options(${unit} PRIVATE ${flags_${isa}})
+    target_compile_definitions(${unit} PRIVATE NZ_COORD_BITS=${coord} NZ_REAL_BITS=${real}
+                                               NZ_TABLE=nz_kernels_${precision}_${isa})
+    list(APPEND objects $<TARGET_OBJECTS:${unit}>)
+  endforeach()
+endforeach()
+
+add_library(nearz_shared SHARED ${objects})
+add_library(nearz_static STATIC ${objects})
+foreach(kind shared static)
+  set_target_properties(nearz_${kind} PROPERTIES OUTPUT_NAME nearz)
+  target_include_directories(nearz_${kind} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(nearz_${kind} PUBLIC Threads::Threads m)
+endforeach()
+add_library(nearz::nearz ALIAS nearz_shared)
+add_library(nearz::static ALIAS nearz_static)
+set_target_properties(nearz_static PROPERTIES EXPORT_NAME static)
+set_target_properties(nearz_shared PROPERTIES EXPORT_NAME nearz VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(NOT APPLE)
+  # The pool's threads outlive any dlclose.
+  target_link_options(nearz_shared PRIVATE LINKER:-z,nodelete)
+endif()

@@ -1,0 +1,116 @@
+#include "api/check.h"
+
+#include "api/error.h"
+
+#include <float.h>
+#include <string.h>
+
+static const char *type_name(nearz_type type) {
+    return type == NEARZ_FLOAT32 ? "float32" : "float64";
+}
+
+static const char *range_advice(nearz_type type) {
+    return type == NEARZ_FLOAT32 ? "rescale the data or use float64" : "rescale the data";
+}
+
+nearz_status nz_check_shape(const nearz_points *points, const char *what) {
+    if (!points || (!points->data && points->count))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must not be NULL", what);
+    if (points->type != NEARZ_FLOAT32 && points->type != NEARZ_FLOAT64)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must be NEARZ_FLOAT32 or NEARZ_FLOAT64", what);
+    if (points->dims == 0)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must have at least one dimension", what);
+    if (points->dims > NEARZ_MAX_DIMS)
+        return NZ_FAIL(NEARZ_ERROR_LIMIT, "%s have %zu dimensions; the limit is %d", what,
+                       points->dims, NEARZ_MAX_DIMS);
+    return NEARZ_OK;
+}
+
+static nearz_status refuse_value(const nearz_points *points, const char *what, size_t at) {
+    return NZ_FAIL(NEARZ_ERROR_VALUE, "%s: row %zu has %s in column %zu", what, at / points->dims,
+                   isnan(nz_value_at(points, at)) ? "NaN" : "infinity", at % points->dims);
+}
+
+/* The largest difference whose square, summed over the axes, leaves room for rounding. */
+static double widest_difference(nearz_type type, size_t dims) {
+    return sqrt((type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX) / 4 / (double)dims);
+}
+
+/* Below this extent, differences in the last place of a coordinate would underflow when squared. */
+static double narrowest_extent(nearz_type type) {
+    return type == NEARZ_FLOAT32 ? 0x1p-40 : 0x1p-459;
+}
+
+/* The row with the largest magnitude on an axis. */
+static size_t extreme_row(const nearz_points *points, size_t axis) {
+    size_t extreme = 0;
+    for (size_t row = 1; row < points->count; row++)
+        if (fabs(nz_value_at(points, row * points->dims + axis)) >
+            fabs(nz_value_at(points, extreme * points->dims + axis)))
+            extreme = row;
+    return extreme;
+}
+
+nearz_status nz_check_points(const nearz_points *points, const double *box) {
+    const size_t dims = points->dims;
+    if (points->count == 0)
+        return NEARZ_OK;
+    if (isinf(box[0])) {
+        const double largest = points->type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX;
+        const struct nz_build_kernels *kernels = nz_build_kernels_for(points->type);
+        return refuse_value(points, "points",
+                            kernels->first_beyond(points->data, points->count * dims, largest));
+    }
+    size_t widest = 0;
+    for (size_t axis = 1; axis < dims; axis++)
+        if (box[dims + axis] - box[axis] > box[dims + widest] - box[widest])
+            widest = axis;
+    const double extent = box[dims + widest] - box[widest];
+    if (extent > widest_difference(points->type, dims)) {
+        const size_t row = extreme_row(points, widest);
+        return NZ_FAIL(NEARZ_ERROR_RANGE,
+                       "points: row %zu is out of range, with %g in column %zu: distances would "
+                       "overflow %s; %s",
+                       row, nz_value_at(points, row * dims + widest), widest,
+                       type_name(points->type), range_advice(points->type));
+    }
+    if (extent > 0 && extent < narrowest_extent(points->type))
+        return NZ_FAIL(NEARZ_ERROR_RANGE,
+                       "points: their range is only %g: distances would underflow %s; %s", extent,
+                       type_name(points->type), range_advice(points->type));
+    return NEARZ_OK;
+}
+
+nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries) {
+    const size_t dims = queries->dims;
+    const size_t values = queries->count * dims;
+    const double widest = widest_difference(queries->type, dims);
+    /* Ordinary values pass on their magnitude alone. */
+    size_t at = nz_build_kernels_for(queries->type)
+                    ->first_beyond(queries->data, values, widest - index->magnitude);
+    for (; at < values; at++) {
+        const double value = nz_value_at(queries, at);
+        const double *low = index->box + at % dims;
+        if (!isfinite(value))
+            return refuse_value(queries, "queries", at);
+        if (value - *low > widest || low[dims] - value > widest)
+            return NZ_FAIL(NEARZ_ERROR_RANGE,
+                           "queries: row %zu is out of range, with %g in column %zu: distances "
+                           "would overflow %s; %s",
+                           at / dims, value, at % dims, type_name(queries->type),
+                           range_advice(queries->type));
+    }
+    return NEARZ_OK;
+}
+
+nearz_status nz_read_options(void *options, size_t size, const void *given) {
+    if (!given)
+        return NEARZ_OK;
+    if (*(const size_t *)given != size)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
+                       "the options' size is %zu, not %zu: start from the nearz_*_defaults() of "
+                       "this version",
+                       *(const size_t *)given, size);
+    memcpy(options, given, size);
+    return NEARZ_OK;
+}

@@ -1,0 +1,54 @@
+/* Compiler hints and integer helpers that every layer uses. */
+#ifndef NZ_COMMON_H
+#define NZ_COMMON_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Kernels rely on inlining to turn constant arguments into specialised code. */
+#define NZ_INLINE static inline __attribute__((always_inline))
+#define NZ_NOINLINE static __attribute__((noinline))
+#define NZ_UNROLL _Pragma("GCC unroll 16")
+#define NZ_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* A cache line, and also the widest vector. */
+enum { NZ_LINE = 64 };
+
+NZ_INLINE size_t nz_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+NZ_INLINE size_t nz_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+NZ_INLINE size_t nz_ceil_div(size_t a, size_t b) {
+    return (a + b - 1) / b;
+}
+
+NZ_INLINE size_t nz_round_up(size_t a, size_t multiple) {
+    return nz_ceil_div(a, multiple) * multiple;
+}
+
+/* Saturates, so that a size that overflows fails to allocate. */
+NZ_INLINE size_t nz_times(size_t a, size_t b) {
+    size_t product = 0;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+/* The number of bits needed to write `value`. */
+NZ_INLINE unsigned nz_bit_width(uint64_t value) {
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+NZ_INLINE unsigned nz_lowest_bit(uint32_t bits) {
+    return (unsigned)__builtin_ctz(bits);
+}
+
+/* The lowest `count` bits, for a count up to 32. */
+NZ_INLINE uint32_t nz_first_bits(size_t count) {
+    return (uint32_t)((UINT64_C(1) << count) - 1);
+}
+
+#endif

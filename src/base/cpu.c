@@ -1,0 +1,41 @@
+#include "base/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__x86_64__)
+static const char *const names[NZ_ISA_COUNT] = {"sse2", "avx2", "avx512"};
+
+/* These builtins also check that the operating system saves the wide registers. */
+static enum nz_isa widest(void) {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi") ||
+        !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("fma"))
+        return NZ_SSE2;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
+        return NZ_AVX2;
+    return NZ_AVX512;
+}
+#else
+static const char *const names[NZ_ISA_COUNT] = {"neon"};
+
+static enum nz_isa widest(void) {
+    return NZ_NEON;
+}
+#endif
+
+enum nz_isa nz_isa_choose(void) {
+    const enum nz_isa best = widest();
+    const char *forced = getenv("NEARZ_ISA");
+    if (!forced || !*forced)
+        return best;
+    for (unsigned isa = 0; isa <= best; isa++)
+        if (strcmp(forced, names[isa]) == 0)
+            return (enum nz_isa)isa;
+    return NZ_ISA_COUNT;
+}
+
+const char *nz_isa_name(enum nz_isa isa) {
+    return names[isa];
+}

@@ -1,0 +1,31 @@
+/* Builders: from rows of finite points to a cloud that owns its memory. */
+#ifndef NZ_BUILD_H
+#define NZ_BUILD_H
+
+#include "base/pool.h"
+#include "kernels/kernels.h"
+
+struct nz_source {
+    struct nz_rows rows;
+    const struct nz_build_kernels *kernels;
+    struct nz_team team;
+    bool reports; /* whether placed points count as the call's progress */
+};
+
+enum nz_cuts { NZ_CUT_CURVE, NZ_CUT_MEDIAN };
+
+/* All of these return false if memory runs out or the call is cancelled, and then own nothing. */
+
+/* Finds the box (dims lower bounds, then dims upper bounds) around `count` items, or around all the
+ * rows if `items` is NULL. In the second case it also copes with NaN: the box is then infinite. */
+bool nz_find_box(const struct nz_source *source, const uint64_t *items, size_t count, double *box);
+
+/* `box` is the box around all the rows, of which there is at least one. */
+bool nz_build_tree(const struct nz_source *source, enum nz_cuts cuts, const double *box,
+                   struct nz_cloud *tree);
+bool nz_build_flat(const struct nz_source *source, struct nz_cloud *flat);
+
+void nz_cloud_free(struct nz_cloud *cloud);
+size_t nz_cloud_bytes(const struct nz_cloud *cloud, size_t coord_bytes);
+
+#endif

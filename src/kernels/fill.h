@@ -1,0 +1,105 @@
+/* Copies input rows into a cloud's blocks, and works out a tree's boxes. */
+#ifndef NZ_FILL_H
+#define NZ_FILL_H
+
+#include "kernels/kernels.h"
+#include "simd/simd.h"
+
+/* Copies `width` axes from `axis` on. */
+NZ_INLINE void gather_axes(const struct nz_rows *rows, const uint32_t *ids, size_t count,
+                           size_t axis, const size_t width, coord *restrict block, coord *box,
+                           size_t box_stride) {
+    const size_t dims = rows->dims;
+    const coord *source = (const coord *)rows->data + axis;
+    coord low[4];
+    coord high[4];
+    for (size_t a = 0; a < width; a++)
+        low[a] = high[a] = source[ids[0] * dims + a];
+    for (size_t i = 0; i < count; i++) {
+        const coord *row = source + ids[i] * dims;
+        /* The next leaf's rows, as the input's order is nothing like the tree's. */
+        __builtin_prefetch(source + ids[i + NZ_LEAF] * dims);
+        __builtin_prefetch(source + ids[i + NZ_LEAF] * dims + width - 1);
+        for (size_t a = 0; a < width; a++) {
+            block[(axis + a) * count + i] = row[a];
+            low[a] = low[a] < row[a] ? low[a] : row[a];
+            high[a] = high[a] > row[a] ? high[a] : row[a];
+        }
+    }
+    for (size_t a = 0; a < width; a++) {
+        box[(axis + a) * box_stride] = low[a];
+        box[(dims + axis + a) * box_stride] = high[a];
+    }
+}
+
+static void fill_leaf(const struct nz_rows *rows, const struct nz_cloud *tree, struct nz_node *leaf,
+                      coord *box, size_t box_stride) {
+    const size_t dims = rows->dims;
+    const size_t count = leaf->count;
+    const uint32_t *ids = tree->ids + leaf->begin;
+    coord *block = (coord *)tree->coords + leaf->begin * dims;
+    size_t axis = 0;
+    for (; axis + 4 <= dims; axis += 4)
+        gather_axes(rows, ids, count, axis, 4, block, box, box_stride);
+    if (dims - axis == 3)
+        gather_axes(rows, ids, count, axis, 3, block, box, box_stride);
+    else if (dims - axis == 2)
+        gather_axes(rows, ids, count, axis, 2, block, box, box_stride);
+    else if (dims - axis == 1)
+        gather_axes(rows, ids, count, axis, 1, block, box, box_stride);
+
+    uint32_t least = UINT32_MAX;
+    for (uint32_t i = 0; i < NZ_LEAF; i++) {
+        const uint32_t id = ids[i] | (0U - (i >= leaf->count));
+        least = id < least ? id : least;
+    }
+    leaf->least_id = least;
+}
+
+static void fill_parent(const struct nz_cloud *tree, struct nz_node *parent, coord *box,
+                        size_t box_stride) {
+    const size_t first = nz_family_first(parent->children);
+    const size_t size = nz_family_size(parent->children);
+    const coord *column = (const coord *)tree->boxes + first * 2 * tree->dims;
+    for (size_t bound = 0; bound < 2 * tree->dims; bound++, column += size) {
+        coord extreme = column[0];
+        for (size_t i = 1; i < size; i++)
+            extreme = (bound < tree->dims) == (column[i] < extreme) ? column[i] : extreme;
+        box[bound * box_stride] = extreme;
+    }
+    parent->least_id = UINT32_MAX;
+    for (size_t i = 0; i < size; i++)
+        parent->least_id = (uint32_t)nz_min(parent->least_id, tree->nodes[first + i].least_id);
+}
+
+static void fill_tree(const struct nz_rows *rows, const struct nz_cloud *tree, nz_family family,
+                      size_t done) {
+    const size_t first = nz_family_first(family);
+    const size_t size = nz_family_size(family);
+    coord *boxes = (coord *)tree->boxes + first * 2 * tree->dims;
+    for (size_t i = 0; i < size; i++) {
+        struct nz_node *node = &tree->nodes[first + i];
+        if (nz_is_leaf(node)) {
+            fill_leaf(rows, tree, node, boxes + i, size);
+            continue;
+        }
+        if (nz_family_first(node->children) >= done)
+            fill_tree(rows, tree, node->children, done);
+        fill_parent(tree, node, boxes + i, size);
+    }
+}
+
+static void fill_flat(const struct nz_rows *rows, const struct nz_cloud *flat, size_t begin,
+                      size_t end) {
+    const size_t dims = rows->dims;
+    for (; begin < end; begin += NZ_LEAF) {
+        const size_t count = nz_min(NZ_LEAF, end - begin);
+        const coord *source = (const coord *)rows->data + begin * dims;
+        coord *restrict block = (coord *)flat->coords + begin * dims;
+        for (size_t axis = 0; axis < dims; axis++)
+            for (size_t i = 0; i < count; i++)
+                block[axis * count + i] = source[i * dims + axis];
+    }
+}
+
+#endif

@@ -1,0 +1,213 @@
+/* Nearest neighbours of a packet of queries.
+ *
+ * The packet's lanes form groups of one integer vector each. A point that is within the limit of
+ * some lane gets a slot in that lane's group, which holds its id and its exact distance to each of
+ * the group's queries. Each lane keeps its best as sorted 32-bit keys: the leading bits of the
+ * distance, then the slot's number. Inserting takes one min and one max per rank for a whole group,
+ * in either precision.
+ *
+ * A key never falls as the distance rises, so keys whose leading bits differ are in the true order.
+ * One more key than wanted is kept; a lane in which two of them share their leading bits is sorted
+ * again from the exact distances. */
+#ifndef NZ_KNN_PACKET_H
+#define NZ_KNN_PACKET_H
+
+#include "kernels/packet.h"
+#include "kernels/shortlist.h"
+
+enum {
+    PACKET_MOST_WANTED = 113, /* beyond this, inserting costs more than sorting */
+    GROUPS = PACKET / INT_LANES,
+    GROUP_VECTORS = INT_LANES / LANES,
+    SLOTS = 1024,
+    EMPTY_SLOT = SLOTS - 1,
+    INSERT_BATCH = 4,
+    INFINITY_BITS = 0x7f800000,
+};
+
+struct group {
+    vreal distances[SLOTS][GROUP_VECTORS];
+    vint best[PACKET_MOST_WANTED + 1];
+    uint32_t ids[SLOTS];
+    size_t count, inserted;
+    real scale, unscale; /* a power of two that brings doubles into the range of float */
+};
+
+NZ_INLINE vint leading_bits(const struct group *group, size_t slot) {
+    const vreal *distances = group->distances[slot];
+#if NZ_REAL_BITS == 64
+    return (vint)v_narrow(distances[0] * group->scale, distances[1] * group->scale) & -SLOTS;
+#else
+    return (vint)distances[0] & -SLOTS;
+#endif
+}
+
+/* Lowers each lane's limit to just above any distance with the leading bits of `key`. */
+NZ_INLINE void lower_limits(const struct group *group, vint key, vreal limits[GROUP_VECTORS]) {
+    const vfloat above = (vfloat)(i_min(key | (SLOTS - 1), (vint){0} + (INFINITY_BITS - 1)) + 1);
+#if NZ_REAL_BITS == 64
+    NZ_UNROLL
+    for (size_t v = 0; v < GROUP_VECTORS; v++)
+        limits[v] = v_min(limits[v], v_widen((const float *)&above + v * LANES) * group->unscale);
+#else
+    (void)group;
+    limits[0] = v_min(limits[0], above);
+#endif
+}
+
+/* Passes the new slots down the ranks, a few at a time. */
+NZ_INLINE void insert_slots(struct group *group, size_t wanted, vreal *limits) {
+    const size_t count = group->count;
+    for (size_t slot = group->inserted; slot < count; slot += INSERT_BATCH) {
+        vint keys[INSERT_BATCH];
+        NZ_UNROLL
+        for (size_t i = 0; i < INSERT_BATCH; i++) {
+            const int32_t filler = -(int32_t)(slot + i >= count) & INT32_MAX;
+            keys[i] =
+                leading_bits(group, nz_min(slot + i, count - 1)) | ((int32_t)(slot + i) | filler);
+        }
+        for (size_t rank = 0; rank <= wanted; rank++) {
+            vint best = group->best[rank];
+            NZ_UNROLL
+            for (size_t i = 0; i < INSERT_BATCH; i++) {
+                const vint lesser = i_min(best, keys[i]);
+                keys[i] = i_max(best, keys[i]);
+                best = lesser;
+            }
+            group->best[rank] = best;
+        }
+    }
+    group->inserted = count;
+    lower_limits(group, group->best[wanted - 1], limits);
+}
+
+/* A bit for each of the leaf's points that is within the limit of one of `lanes`. */
+NZ_INLINE uint32_t points_of_use(const struct packet *packet, struct nz_space space, uint32_t lanes,
+                                 const coord *points, size_t size) {
+    uint32_t chosen = 0;
+    for (; lanes; lanes &= lanes - 1) {
+        const unsigned lane = nz_lowest_bit(lanes);
+        vreal distances[LEAF_VECTORS];
+        measure(space, packet_query(packet, lane), stored_lanes(points, size), LEAF_VECTORS,
+                distances);
+        chosen |= lanes_within(distances, LEAF_VECTORS, packet_limit(packet, lane));
+    }
+    return chosen;
+}
+
+NZ_INLINE void fill_slots(struct group *group, struct nz_space space, const real *queries,
+                          const coord *points, const uint32_t *ids, size_t size, uint32_t chosen) {
+    size_t slot = group->count;
+    for (; chosen; chosen &= chosen - 1, slot++) {
+        const unsigned i = nz_lowest_bit(chosen);
+        vreal distances[GROUP_VECTORS];
+        measure(space, query_lanes(queries, PACKET_STRIDE), stored_one(points + i, size),
+                GROUP_VECTORS, distances);
+        NZ_UNROLL
+        for (size_t v = 0; v < GROUP_VECTORS; v++)
+            group->distances[slot][v] = distances[v];
+        group->ids[slot] = ids[i];
+    }
+    group->count = slot;
+}
+
+/* `extent` is a typical unrooted distance. Empty keys lie above infinity, and none of them tie. */
+NZ_INLINE void group_start(struct group *group, size_t wanted, real extent) {
+#if NZ_REAL_BITS == 64
+    group->unscale = real_of(bits_of(extent + 0x1p-800) & bits_of(INFINITY));
+    group->scale = 1 / group->unscale;
+#else
+    (void)extent;
+#endif
+    for (size_t rank = 0; rank <= wanted; rank++)
+        group->best[rank] = (vint){0} + (int32_t)(INFINITY_BITS + (rank + 1) * SLOTS + EMPTY_SLOT);
+    for (size_t v = 0; v < GROUP_VECTORS; v++)
+        group->distances[EMPTY_SLOT][v] = v_splat(INFINITY);
+    group->ids[EMPTY_SLOT] = 0;
+    group->count = group->inserted = 0;
+}
+
+/* Returns false if slots run out, as they do among many ties or if the queries lie far apart. */
+NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_knn *job,
+                                struct packet *packet, struct group *groups, size_t *work) {
+    const struct nz_cloud *tree = job->points;
+    const size_t wanted = job->wanted;
+    real limit = (real)job->limit;
+    walk_stack stack;
+    struct walk walk = walk_start(stack, tree, space, packet_box(packet));
+    for (struct visit visit; walk_next(&walk, space, limit, true, &visit);) {
+        const struct nz_node *node = visit.node;
+        if (!nz_is_leaf(node)) {
+            if (limit == REAL_MAX || packet_reach(packet, space, visit.box))
+                walk_open(&walk, space, packet_box(packet), node->children);
+            continue;
+        }
+        uint32_t reach = packet_reach(packet, space, visit.box);
+        const coord *points = leaf_coords(tree, space.dims, node);
+        *work += (size_t)__builtin_popcount(reach) * NZ_LEAF * space.dims;
+        while (reach) {
+            const size_t number = nz_lowest_bit(reach) / INT_LANES;
+            const uint32_t lanes = reach & nz_first_bits(INT_LANES) << (number * INT_LANES);
+            reach ^= lanes;
+            struct group *group = &groups[number];
+            uint32_t chosen = nz_first_bits(node->count);
+            if (group->count >= wanted)
+                chosen &= points_of_use(packet, space, lanes, points, node->count);
+            if (group->count + NZ_LEAF > EMPTY_SLOT)
+                return false;
+            fill_slots(group, space, packet->coords + number * INT_LANES, points,
+                       tree->ids + node->begin, node->count, chosen);
+            if (group->count >= group->inserted + INSERT_BATCH - 1) {
+                insert_slots(group, wanted, packet->limits + number * GROUP_VECTORS);
+                limit = packet_largest_limit(packet);
+            }
+        }
+    }
+    for (size_t number = 0; number * INT_LANES < packet->count; number++)
+        insert_slots(&groups[number], wanted, packet->limits + number * GROUP_VECTORS);
+    return true;
+}
+
+NZ_NOINLINE bool search_packet(const struct nz_knn *job, struct packet *packet,
+                               struct group *groups, size_t *work) {
+    return SPECIALISE(search_packet_in, *job->space, job, packet, groups, work);
+}
+
+/* Nonzero in the lanes where two keys share their leading bits. */
+NZ_INLINE vint find_ties(const struct group *group, size_t wanted) {
+    vint closest = (vint){0} + SLOTS;
+    for (size_t rank = 0; rank < wanted; rank++)
+        closest = i_min(closest, group->best[rank] ^ group->best[rank + 1]);
+    return closest - SLOTS;
+}
+
+NZ_INLINE real slot_distance(const struct group *group, size_t slot, size_t lane) {
+    return ((const real *)group->distances)[slot * INT_LANES + lane];
+}
+
+/* Copies a lane's neighbours in the order of its keys. */
+NZ_INLINE void read_keys(const struct group *group, size_t lane, size_t wanted,
+                         struct neighbours to) {
+    for (size_t rank = 0; rank < wanted; rank++) {
+        const size_t slot = ((const uint32_t *)group->best)[rank * INT_LANES + lane] % SLOTS;
+        to.distances[rank] = slot_distance(group, slot, lane);
+        to.ids[rank] = group->ids[slot];
+    }
+}
+
+/* Sorts all that is within the list's limit into it. The list has room for SLOTS. */
+static void read_slots(const struct group *group, size_t lane, struct shortlist *list) {
+    const real limit = list->limit;
+    const struct neighbours found = list->found;
+    size_t count = 0;
+    for (size_t slot = 0; slot < group->count; slot++) {
+        const real distance = slot_distance(group, slot, lane);
+        found.distances[count] = distance;
+        found.ids[count] = group->ids[slot];
+        count += distance <= limit;
+    }
+    list->count = count;
+    shortlist_settle(list);
+}
+
+#endif

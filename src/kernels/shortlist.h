@@ -1,0 +1,73 @@
+/* The k best for one query. Points that pass a threshold are appended without a branch; only now
+ * and then is the list sorted and cut back to k, which lowers the threshold. */
+#ifndef NZ_SHORTLIST_H
+#define NZ_SHORTLIST_H
+
+#include "kernels/scratch.h"
+#include "kernels/sort.h"
+
+enum { LEAF_VECTORS = NZ_LEAF / LANES };
+
+struct shortlist {
+    struct neighbours found, spare;
+    size_t count, sorted, wanted;
+    size_t due; /* the count at which to settle */
+    real limit; /* nothing worse than (limit, limit_id) is of use */
+    uint32_t limit_id;
+};
+
+/* Room for `count` neighbours and one more leaf. */
+NZ_INLINE void shortlist_carve(struct shortlist *list, struct scratch *scratch, size_t count) {
+    count += NZ_LEAF + SORT_SLACK;
+    list->found.distances = carve(scratch, count, sizeof(real));
+    list->found.ids = carve(scratch, count, sizeof(uint32_t));
+    list->spare.distances = carve(scratch, count, sizeof(real));
+    list->spare.ids = carve(scratch, count, sizeof(uint32_t));
+}
+
+/* A list holds fewer than 2 * wanted neighbours between leaves. */
+NZ_INLINE void shortlist_start(struct shortlist *list, size_t wanted, real limit) {
+    list->count = list->sorted = 0;
+    list->wanted = list->due = wanted;
+    list->limit = limit;
+    list->limit_id = UINT32_MAX;
+}
+
+/* Sorts the list and keeps the best. */
+NZ_INLINE void shortlist_settle(struct shortlist *list) {
+    if (list->count == list->sorted)
+        return;
+    const size_t keep = nz_min(list->count, list->wanted);
+    sort_neighbours(&list->found, &list->spare, list->count, keep);
+    list->count = list->sorted = keep;
+    if (keep == list->wanted) {
+        list->limit = list->found.distances[keep - 1];
+        list->limit_id = list->found.ids[keep - 1];
+        list->due = keep + keep / 2 + 1;
+    }
+}
+
+/* Whether a node whose bound is at most the limit can still hold something better. */
+NZ_INLINE bool shortlist_admits(const struct shortlist *list, real bound, uint32_t least_id) {
+    return bound < list->limit || least_id < list->limit_id;
+}
+
+/* Offers the chosen lanes of up to a leaf of distances. */
+NZ_INLINE void shortlist_offer(struct shortlist *list, const vreal *distances, const size_t vectors,
+                               const uint32_t *ids, uint32_t lanes) {
+    if (list->wanted == 1) /* Only the nearest and its equals matter. */
+        lanes &= lanes_within(distances, vectors, least_among(distances, vectors, lanes));
+    size_t count = list->count;
+    NZ_UNROLL
+    for (size_t v = 0; v < vectors; v++) {
+        const uint32_t chosen = lanes >> (v * LANES) & nz_first_bits(LANES);
+        v_append(list->found.distances + count, list->found.ids + count, chosen, distances[v],
+                 ids + v * LANES);
+        count += (size_t)__builtin_popcount(chosen);
+    }
+    list->count = count;
+    if (count >= list->due)
+        shortlist_settle(list);
+}
+
+#endif

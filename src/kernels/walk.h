@@ -1,0 +1,91 @@
+/* The one tree traversal: depth first, measuring all of a node's children at once.
+ *
+ *     walk_start(&walk, ...);
+ *     while (walk_next(&walk, limit, ..., &visit))
+ *         if (nz_is_leaf(visit.node)) ...; else walk_open(&walk, ..., visit.node->children);
+ *
+ * The probe is one query, or the box around a packet of them. */
+#ifndef NZ_WALK_H
+#define NZ_WALK_H
+
+#include "kernels/metric.h"
+
+enum { FAMILY_VECTORS = (NZ_FANOUT + LANES - 1) / LANES };
+
+struct frame {
+    vreal bounds[FAMILY_VECTORS];
+    uint32_t pending; /* a bit per child */
+    nz_family family;
+};
+
+struct walk {
+    const struct nz_cloud *tree;
+    struct frame *frames, *top; /* frames[0] is unused */
+};
+
+typedef struct frame walk_stack[NZ_MAX_DEPTH + 1];
+
+struct visit {
+    const struct nz_node *node;
+    struct operand box;
+    real bound;
+};
+
+NZ_INLINE const coord *family_boxes(const struct nz_cloud *tree, size_t dims, nz_family family) {
+    return (const coord *)tree->boxes + nz_family_first(family) * 2 * dims;
+}
+
+NZ_INLINE const coord *leaf_coords(const struct nz_cloud *tree, size_t dims,
+                                   const struct nz_node *leaf) {
+    return (const coord *)tree->coords + leaf->begin * dims;
+}
+
+NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
+                         nz_family family) {
+    const size_t size = nz_family_size(family);
+    const struct nz_node *children = walk->tree->nodes + nz_family_first(family);
+    for (size_t i = 0; i < NZ_FANOUT; i += NZ_LINE / sizeof *children)
+        __builtin_prefetch(children + i);
+    vreal bounds[FAMILY_VECTORS];
+    measure(space, probe, as_box(stored_lanes(family_boxes(walk->tree, space.dims, family), size)),
+            FAMILY_VECTORS, bounds);
+    struct frame *frame = ++walk->top;
+    NZ_UNROLL
+    for (size_t v = 0; v < FAMILY_VECTORS; v++)
+        frame->bounds[v] = bounds[v];
+    frame->pending = nz_first_bits(size);
+    frame->family = family;
+}
+
+NZ_INLINE struct walk walk_start(walk_stack stack, const struct nz_cloud *tree,
+                                 struct nz_space space, struct operand probe) {
+    struct walk walk = {tree, stack, stack};
+    walk_open(&walk, space, probe, tree->top);
+    return walk;
+}
+
+/* Moves to the next node whose bound is at most `limit`, which may shrink from call to call. */
+NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
+                         const bool nearest_first, struct visit *visit) {
+    for (; walk->top > walk->frames; walk->top--) {
+        struct frame *frame = walk->top;
+        const uint32_t pending =
+            frame->pending & lanes_within(frame->bounds, FAMILY_VECTORS, limit);
+        if (!pending)
+            continue;
+        uint32_t first = pending;
+        if (nearest_first) {
+            visit->bound = least_among(frame->bounds, FAMILY_VECTORS, frame->pending);
+            first &= lanes_within(frame->bounds, FAMILY_VECTORS, visit->bound);
+        }
+        const unsigned child = nz_lowest_bit(first);
+        frame->pending = pending & ~(UINT32_C(1) << child);
+        visit->node = walk->tree->nodes + nz_family_first(frame->family) + child;
+        visit->box = as_box(stored_one(family_boxes(walk->tree, space.dims, frame->family) + child,
+                                       nz_family_size(frame->family)));
+        return true;
+    }
+    return false;
+}
+
+#endif
