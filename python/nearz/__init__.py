@@ -1,0 +1,36 @@
+"""Exact nearest neighbours.
+
+Names load on first use, so that the command line starts without NumPy.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # Importing typing would double the start-up time.
+if TYPE_CHECKING:
+    from nearz._core import instruction_set
+    from nearz._index import Index, Neighbors
+    from nearz.io import read_points
+
+    __version__: str
+
+__all__ = ["Index", "Neighbors", "instruction_set", "read_points"]
+
+_HOMES = {
+    "Index": "_index",
+    "Neighbors": "_index",
+    "instruction_set": "_core",
+    "read_points": "io",
+    "__version__": "_core",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'nearz' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"nearz.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
