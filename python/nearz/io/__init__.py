@@ -1,0 +1,9 @@
+"""Files in and out.
+
+Reading has three steps: `formats` opens a file as a `Table`, `columns` chooses its coordinates,
+and `points` checks their values. `writers` streams search results back out.
+"""
+
+from nearz.io.points import read_points
+
+__all__ = ["read_points"]

@@ -1,0 +1,278 @@
+"""CSV and its relatives, parsed by Arrow.
+
+Every cell is read as a string, so that names keep their spelling, only the chosen columns have to
+be numbers, and a message can quote what the file says.
+"""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Sequence
+from itertools import islice
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from nearz.io import numbers
+from nearz.io.arrow import matches, to_arrow, to_numpy
+from nearz.io.layout import find_layout
+from nearz.io.table import InputError, Kind, Table, TextOptions
+
+_SAMPLE_LINES = 200
+_SAMPLE_BYTES = 1 << 17
+_SAMPLE_CELLS = 100
+_SHORTEST_COUNTER = 4  # fewer rows count up by chance too often
+_EXACT_INTEGERS = 2**53
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+class TextTable(Table):
+    """A delimited text file.
+
+    Arrow's "records" include blank and ragged lines. Blank ones are no rows; ragged ones keep
+    their row number and have no usable cell.
+    """
+
+    def __init__(self, stream: IO[bytes], source: str, options: TextOptions) -> None:
+        self.source = source
+        self._decimal = options.decimal
+        skipped = options.skip_rows or 0
+        data = _utf8(stream, source, options.encoding)
+        head = _first_lines(data, skipped)
+        layout = self._layout = find_layout([x.decode() for x in head[skipped:]], source, options)
+        self._lines_above = skipped + layout.start
+        del data[: sum(map(len, head[: self._lines_above]))]
+        self._body = _without_padding(data, layout.delimiter)
+
+        cells, ragged = self._parse(block_size=max(1 << 20, 256 * max(map(len, head))))
+        self._columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
+        self._ragged = {record: count for record, count in ragged.items() if count}
+        records = len(cells) + len(ragged)
+        self._multiline = records < self._body.count(b"\n")
+        if self._multiline:
+            self._line(None)  # Arrow lets a stray quote swallow the rows below it.
+        self._records = self._drop_blanks(records, list(ragged))
+        self._summary_row: int | None = None
+
+        super().__init__(source, len(self._records), layout.width, layout.names)
+        if layout.titles:
+            self.notes.append(f"passed over {layout.titles} line(s) of text above the table")
+        if self.rows and (blanks := self._records[-1] - self._records[0] + 1 - self.rows):
+            self.notes.append(f"{blanks} blank line(s) among the rows are not counted as rows")
+
+    def _parse(self, block_size: int) -> tuple[pa.Table, dict[int, int]]:
+        """The regular records, and the number of cells in each other one (0 if it is blank)."""
+        names = [str(column) for column in range(self._layout.width)]
+        delimiter = self._layout.delimiter
+        ragged: dict[int, int] = {}
+
+        def set_aside(row: Any) -> str:
+            blank = not row.text.replace(delimiter, "").strip()
+            ragged[row.number - 1] = 0 if blank else row.actual_columns
+            return "skip"
+
+        def read(*, threads: bool) -> pa.Table:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self._body)),
+                pyarrow.csv.ReadOptions(
+                    use_threads=threads, block_size=block_size, column_names=names
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter,
+                    newlines_in_values=b'"' in self._body,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=None if threads else set_aside,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+
+        try:
+            return read(threads=True), ragged
+        except pa.ArrowInvalid:
+            pass  # Only on one thread does Arrow tell which records are ragged.
+        try:
+            return read(threads=False), ragged
+        except pa.ArrowInvalid as error:
+            self._line(None)
+            raise InputError(f"{self.source}: {error}") from None
+
+    def _drop_blanks(self, records: int, ragged: list[int]) -> NDArray[np.intp]:
+        """Leaves one cell a row in each column, and returns the record that each row came from."""
+        blank = np.ones(records - len(ragged), np.bool_)
+        for column in self._columns:
+            if blank.any():
+                blank &= to_numpy(pc.binary_length(column), np.int32) == 0
+        if not ragged and not blank.any():
+            return np.arange(records)
+        filler = len(blank)  # an empty cell put after the last one, for the ragged rows
+        origin = np.full(records, -1)
+        origin[np.delete(np.arange(records), ragged)] = np.where(blank, -1, np.arange(filler))
+        origin[list(self._ragged)] = filler
+        kept = np.flatnonzero(origin >= 0)
+        empty, cells = pa.array([""]), to_arrow(origin[kept])
+        self._columns = [pa.chunked_array([*c.chunks, empty]).take(cells) for c in self._columns]
+        return kept
+
+    def _line(self, record: int | None) -> int:
+        """The line on which a record starts. With None, checks the quotes of the whole file."""
+        if record is not None and not self._multiline:
+            return self._lines_above + record + 1
+        lines = io.TextIOWrapper(io.BytesIO(self._body), "utf-8")
+        reader = csv.reader(lines, delimiter=self._layout.delimiter, strict=True)
+        passed: deque[tuple[list[str], int]] = deque(maxlen=1)
+        try:
+            passed.extend((cells, reader.line_num) for cells in islice(reader, record))
+        except csv.Error:
+            line = self._lines_above + (passed[0][1] if passed else 0) + 1
+            raise InputError(
+                f"{self.source}, line {line}: a quotation mark is not closed at the end of its cell"
+            ) from None
+        return self._lines_above + reader.line_num + 1
+
+    def kind(self, column: int) -> Kind:
+        cells = self._columns[column]
+        sample = _spread(cells)
+        if not sample:  # A sparse column is not an empty one.
+            sample = _spread(pc.unique(cells))
+        if not sample:
+            return Kind.EMPTY
+        if 2 * sum(map(numbers.is_number, sample)) < len(sample):
+            return Kind.TEXT
+        if self.rows >= _SHORTEST_COUNTER and all(cell.isdecimal() for cell in sample):
+            values = numbers.parse_plain(cells)
+            if values is not None and np.all(np.diff(values) == 1):
+                return Kind.COUNTER
+        return Kind.NUMBERS
+
+    def values(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        values = self._numbers(columns)
+        for axis, column in enumerate(columns):
+            large = np.flatnonzero(np.abs(values[:, axis]) >= _EXACT_INTEGERS)
+            if len(large):
+                cells = self._columns[column].take(to_arrow(large))
+                rounded = matches(cells, numbers.WHOLE) & ~matches(cells, f".?{_EXACT_INTEGERS}")
+                values[large[rounded], axis] = np.nan
+        if self._ends_in_summary(values):
+            self._summary_row = self.rows - 1
+            values[-1] = np.nan
+        return values
+
+    def _numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        cells = [self._columns[column] for column in columns]
+        values = np.empty((self.rows, len(cells)))
+        unread = []
+        for axis, column in enumerate(cells):
+            plain = None if self._decimal == "," else numbers.parse_plain(column)
+            if plain is None:
+                unread.append(axis)
+            else:
+                values[:, axis] = plain
+        if not unread:
+            return values
+        decimal = self._decimal or numbers.decimal_mark(cells)
+        if decimal is None:
+            unsure = np.column_stack([matches(cells[axis], numbers.EITHER_WAY) for axis in unread])
+            row, which = np.argwhere(unsure)[0]
+            raise InputError(self._either_way(row, columns[unread[which]]))
+        if decimal == ",":
+            self.notes.append("read with a decimal comma")
+            unread = list(range(len(cells)))
+        for axis in unread:
+            values[:, axis] = numbers.parse(cells[axis], decimal, stated=bool(self._decimal))
+        return values
+
+    def _ends_in_summary(self, values: NDArray[np.float64]) -> bool:
+        """Whether the last row says "Total" or the like, and the figures bear that out."""
+        if self.rows < 3 or not any(_SUMMARY.fullmatch(c[-1].as_py()) for c in self._columns):
+            return False
+        with np.errstate(all="ignore"):
+            sums = np.nansum(values[:-1], axis=0)
+            return bool(np.isclose([sums, sums / (self.rows - 1)], values[-1], rtol=1e-2).any())
+
+    def text(self, column: int) -> pa.ChunkedArray:
+        return self._columns[column]
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, line {self._line(int(self._records[row]))}"
+
+    def fault(self, row: int, column: int) -> str:
+        if count := self._ragged.get(int(self._records[row])):
+            return f"{self.place(row)} has {count} cell(s) where the other rows have {self.width}"
+        if row == self._summary_row:
+            return f"{self.place(row)} sums up the rows above it and is not a point"
+        cell = self._columns[column][row].as_py()
+        if re.fullmatch(numbers.WHOLE, cell, re.ASCII):
+            return f"{self.cell(row, column)} is too large an integer to be held exactly"
+        if re.fullmatch(numbers.EITHER_WAY, cell, re.ASCII):
+            return self._either_way(row, column)
+        if row == 0 and self.names and not numbers.is_missing(cell) and not numbers.is_number(cell):
+            hint = f"if this line is the header, use --skip-rows {self._line(0) - 1}"
+            return f"{super().fault(row, column)} ({hint})"
+        return super().fault(row, column)
+
+    def _either_way(self, row: int, column: int) -> str:
+        return (
+            f"{self.cell(row, column)} may have a decimal mark or a thousands separator; "
+            "name the file's decimal mark with --decimal"
+        )
+
+
+def _utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
+    """The whole text in UTF-8, without a byte-order mark, and every line ended by a line feed."""
+    data = bytearray()
+    text = io.TextIOWrapper(stream, encoding)
+    try:
+        while piece := text.read(1 << 20):
+            data += piece.encode()
+    except UnicodeError:
+        raise InputError(
+            f"{source} is not {encoding} text; name its encoding, "
+            "as in --encoding cp1252 or --encoding utf-16"
+        ) from None
+    finally:
+        text.detach()
+    if data.startswith(mark := "\N{BYTE ORDER MARK}".encode()):
+        del data[: len(mark)]
+    data += b"\n" * (not data.endswith(b"\n"))
+    return data
+
+
+def _first_lines(data: bytearray, skipped: int) -> list[bytearray]:
+    """The skipped lines, and enough below them to tell the layout by."""
+    lines: list[bytearray] = []
+    start = sampled = 0
+    while start < len(data) and len(lines) < skipped + _SAMPLE_LINES:
+        end = data.index(b"\n", start) + 1
+        lines.append(data[start:end])
+        sampled += (end - start) * (len(lines) > skipped)
+        start = end
+        if sampled > _SAMPLE_BYTES and len(lines) >= skipped + 8:
+            break
+    return lines
+
+
+def _without_padding(body: bytearray, delimiter: str) -> bytearray:
+    """Removes the spaces that Arrow would take for empty cells, or that would hide a quote."""
+    if delimiter == " ":
+        body = body.replace(b"\t", b" ")
+        while b"  " in body:
+            body = body.replace(b"  ", b" ")
+        body = body.replace(b"\n ", b"\n").replace(b" \n", b"\n").removeprefix(b" ")
+    elif b'"' in body and delimiter.encode() + b' "' in body:
+        # Quoted cells match first and are put back, so that their insides stay as they are.
+        mark = re.escape(delimiter.encode())
+        quoted = rb'(^|%b) *("(?:[^"]|"")*")' % mark
+        body = bytearray(re.sub(quoted, rb"\1\2", body, flags=re.MULTILINE))
+    return body or bytearray(b"\n")
+
+
+def _spread(cells: pa.ChunkedArray) -> list[str]:
+    """Some cells from all over a column, less those that hold no value."""
+    rows = np.linspace(0, len(cells) - 1, min(len(cells), _SAMPLE_CELLS)).astype(np.int64)
+    sample: list[str] = cells.take(to_arrow(rows)).to_pylist()
+    return [cell for cell in sample if not numbers.is_missing(cell)]
