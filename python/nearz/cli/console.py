@@ -27,7 +27,9 @@ class Console:
         from tqdm import tqdm
 
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        with tqdm(desc=title, total=1.0, bar_format=layout, delay=_BAR_DELAY, leave=False) as bar:
+        with tqdm(
+            desc=title, total=1.0, bar_format=layout, delay=_BAR_DELAY, miniters=0, leave=False
+        ) as bar:
 
             def advance(share: float) -> None:
                 bar.update(min(share, 1 - 1e-9) - bar.n)  # tqdm warns if rounding passes the total

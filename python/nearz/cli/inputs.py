@@ -98,8 +98,9 @@ def _metric(arguments: Namespace, table: Table, selection: Selection) -> str:
 
 def _query_id(arguments: Namespace, table: Table, chosen: Selection, other: Table) -> str | None:
     """--query-id, or else the counterpart of the --id column where the queries have one."""
-    if arguments.query_id is not None or chosen.id is None:
-        return None if arguments.query_id is None else str(arguments.query_id)
+    given: str | None = arguments.query_id
+    if given is not None or chosen.id is None:
+        return given
     if table.names and named(other, table.names[chosen.id]):
         return table.names[chosen.id]
     if not (table.names and other.names) and other.width == table.width:
@@ -116,8 +117,7 @@ def _extract(
             table, selection, on_sphere=metric == "haversine", skip_invalid=arguments.skip_invalid
         )
     except BadRowError as error:
-        remedy = "--skip-invalid leaves out such rows, and --columns chooses the coordinates"
-        raise InputError(f"{error}\n  {remedy}") from None
+        raise InputError(f"{error}; --skip-invalid leaves out such rows") from None
     used = {*selection.coordinates, selection.id}
     unused = [column for column in range(table.width) if column not in used]
     if not table.names:  # A trailing delimiter is not worth a mention.

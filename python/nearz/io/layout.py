@@ -12,7 +12,7 @@ from nearz.io.table import InputError, TextOptions
 
 # In order of preference: commas and spaces are the likeliest to stand inside a cell.
 _DELIMITERS = "\t;|, "
-_COMMENT = re.compile(r"\s*(?:#+|//|%)\s*")
+_COMMENT = re.compile(r"\s*(?:#+(?![A-Z/0]+[!?]|N/A)|//|%)\s*")  # but not #N/A or #DIV/0!
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ class _Sample:
             names = self.names(row) or [""] * self.width
             heads = [names[column] for column in self.numeric]
             named = sum(not is_missing(head) for head in heads)
-            if any(map(is_number, heads)) or 2 * named < max(len(heads), 1):
+            padded_title = len(heads) > 1 and not any(names[1:])
+            if padded_title or any(map(is_number, heads)) or 2 * named < max(len(heads), 1):
                 continue
             # Of adjacent lines the fullest wins, over group names above it and units below it.
             distinct = len(set(names) - {""})
@@ -100,8 +101,10 @@ class _Sample:
 
     def fit(self) -> tuple[bool, int, bool]:
         """Greater for a delimiter that explains more of the file."""
+        if not self.data:
+            return False, 0, self.width > 1
         lined_up = len(self.data) + (self.header is not None)
-        return self.width > 1 and bool(self.data), lined_up, len(self.numeric) == self.width
+        return self.width > 1, lined_up, len(self.numeric) == self.width
 
 
 def find_layout(lines: Sequence[str], source: str, options: TextOptions) -> Layout:
@@ -113,13 +116,16 @@ def find_layout(lines: Sequence[str], source: str, options: TextOptions) -> Layo
     sample = max((_Sample(lines, each) for each in delimiters), key=_Sample.fit)
     if not sample.rows:
         raise InputError(f"{source} is empty")
+    skipped = options.skip_rows or 0
     if not sample.data:
+        top, *below = sample.rows
+        if not below and len(top.cells) > 1 and sample.delimiter != " ":  # a header and no rows
+            return Layout(sample.delimiter, len(top.cells), top.cells, top.end, 0)
         raise InputError(
             f"{source} has no rows of numbers in its first lines "
             "(if it should, see --delimiter, --skip-rows and --encoding)"
         )
 
-    skipped = options.skip_rows or 0
     header = _header_row(sample, options)
     if header is None:
         top = _first_row(sample, source, options) if options.skip_rows is None else sample.rows[0]
@@ -148,8 +154,11 @@ def _header_row(sample: _Sample, options: TextOptions) -> _Row | None:
 def _first_row(sample: _Sample, source: str, options: TextOptions) -> _Row:
     """The first row of a table without a header, below whatever is plainly a title."""
     above = None
-    for row in sample.rows:
-        if _COMMENT.match(sample.lines[row.first]) and row not in sample.data:
+    for row, following in zip(sample.rows, [*sample.rows[1:], sample.rows[-1]], strict=True):
+        line = sample.lines[row.first]
+        # A spreadsheet pads a title with delimiters, but then an empty row sets it apart.
+        set_apart = following.first > row.end and not any(row.cells[1:])
+        if row not in sample.data and (set_apart or _COMMENT.match(line) or line[:4] == "sep="):
             continue
         if row.numbers or len(row.cells) == sample.width:
             break
@@ -171,7 +180,7 @@ def _is_numbered_header(sample: _Sample, row: _Row) -> bool:
     heads = [row.cells[column] for column in columns]
     if len(heads) < 2 or not below or not all(head.isdecimal() for head in heads):
         return False
-    counts_up = [int(head) - int(heads[0]) for head in heads] == list(range(len(heads)))
+    counts_up = [float(head) - float(heads[0]) for head in heads] == list(range(len(heads)))
     fractions = sum(not re.fullmatch(WHOLE, cell) for cell in below)
     return counts_up and fractions >= len(heads) * (len(sample.data) - 1)
 

@@ -67,14 +67,22 @@ def parse(column: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.
     since it may as well be a decimal mark typed by another hand.
     """
     other = "," if decimal == "." else "."
-    plain = rf"{_SIGN}(?:\d+[{decimal}]?\d*|[{decimal}]\d+){_EXPONENT}"
+    digits = rf"(?:\d+[{decimal}]?\d*|[{decimal}]\d+){_EXPONENT}"
     grouped = rf"{_THOUSANDS}(?:[{other}{_GAPS}]\d{{3}})+(?:[{decimal}]\d*)?"
-    good = matches(column, f"{plain}|{grouped}")
-    if not stated:
-        good &= ~matches(column, rf"{_THOUSANDS}[{other}]\d{{3}}")
-    rows = np.flatnonzero(good)
-    cells = pc.replace_substring_regex(column.take(to_arrow(rows)), f"[{other}{_GAPS}]", "")
-    cells = pc.replace_substring(pc.replace_substring(cells, _MINUS, "-"), ",", ".")
     values = np.full(len(column), np.nan)
-    values[rows] = to_numpy(cells, np.float64)
+
+    def convert(rows: NDArray[np.intp], cells: pa.ChunkedArray) -> None:
+        values[rows] = to_numpy(pc.replace_substring(cells, ",", "."), np.float64)
+
+    # Rewriting cells with a regular expression is slow, so only the unusual ones get it.
+    usual = matches(column, rf"[-+]?{digits}")
+    rows = np.flatnonzero(usual)
+    convert(rows, column.take(to_arrow(rows)))
+    rows = np.flatnonzero(~usual)
+    cells = column.take(to_arrow(rows))
+    good = matches(cells, f"{_MINUS}{digits}|{grouped}")
+    if not stated:
+        good &= ~matches(cells, rf"{_THOUSANDS}[{other}]\d{{3}}")
+    cells = pc.replace_substring(cells.take(to_arrow(np.flatnonzero(good))), _MINUS, "-")
+    convert(rows[good], pc.replace_substring_regex(cells, f"[{other}{_GAPS}]", ""))
     return values

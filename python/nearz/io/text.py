@@ -140,13 +140,16 @@ class TextTable(Table):
         if not sample:  # A sparse column is not an empty one.
             sample = _spread(pc.unique(cells))
         if not sample:
-            return Kind.EMPTY
+            return Kind.EMPTY if self.rows else Kind.NUMBERS
         if 2 * sum(map(numbers.is_number, sample)) < len(sample):
             return Kind.TEXT
         if self.rows >= _SHORTEST_COUNTER and all(cell.isdecimal() for cell in sample):
-            values = numbers.parse_plain(cells)
-            if values is not None and np.all(np.diff(values) == 1):
-                return Kind.COUNTER
+            for rows in (_SAMPLE_CELLS, self.rows):  # The first few settle it for most columns.
+                steps = np.diff(numbers.parse(cells[:rows], ".", stated=False))
+                steps = steps[~np.isnan(steps)]  # A bad row does not make an id a coordinate.
+                if not len(steps) or np.any(steps != 1):
+                    return Kind.NUMBERS
+            return Kind.COUNTER
         return Kind.NUMBERS
 
     def values(self, columns: Sequence[int]) -> NDArray[np.float64]:
