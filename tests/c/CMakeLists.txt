@@ -1,0 +1,56 @@
+set(NEARZ_TEST_THINNING 1 CACHE STRING "Run about one in this many of the C tests' cases")
+
+add_library(test_support OBJECT support/check.c support/data.c support/naive.c support/request.c)
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(test_support PUBLIC $<$<BOOL:${CMAKE_CROSSCOMPILING}>:TEST_EMULATED>)
+target_link_libraries(test_support PUBLIC nearz::static)
+
+function(add_run name program isa)
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300
+    ENVIRONMENT "NEARZ_ISA=${isa};NEARZ_TEST_THINNING=${NEARZ_TEST_THINNING}")
+endfunction()
+
+get_directory_property(instruction_sets DIRECTORY ${PROJECT_SOURCE_DIR}/src
+                       DEFINITION instruction_sets)
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  list(REMOVE_ITEM programs test_cpus.c test_memory.c)
+endif()
+foreach(source IN LISTS programs)
+  string(REGEX REPLACE "^test_(.*)\\.c$" "\\1" name ${source})
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  foreach(isa IN LISTS instruction_sets)
+    add_run(${name}.${isa} test_${name} ${isa})
+  endforeach()
+endforeach()
+if(TARGET test_memory)
+  target_link_options(test_memory PRIVATE LINKER:--wrap=malloc,--wrap=free)
+endif()
+
+if(NOT NEARZ_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  if(avx512 IN_LIST instruction_sets)
+    add_subdirectory(wide)
+  endif()
+  if(NEARZ_INSTALL AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+    add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+      -DCC=${CMAKE_C_COMPILER} -DNM=${CMAKE_NM} -DLIBDIR=${CMAKE_INSTALL_LIBDIR}
+      -DGENERATOR=${CMAKE_GENERATOR} -DMAKE=${CMAKE_MAKE_PROGRAM}
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/install/run.cmake)
+  endif()
+endif()
+
+# Runs the example on a file, and looks for a pattern in what it prints.
+function(add_example_test name text k pattern)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/${name}.txt "${text}")
+  add_test(NAME example.${name} COMMAND graph ${name}.txt ${k})
+  set_tests_properties(example.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${pattern}")
+endfunction()
+
+add_example_test(graph "0 0\n3,4\r\n\n 3, 4.5" 1
+                 "^query,rank,neighbor,distance\n0,1,1,5\n1,1,2,0.5\n2,1,1,0.5\n$")
+add_example_test(few_points "1\n3\n" 4 "distance\n0,1,1,2\n1,1,0,2\n$")
+add_example_test(ragged "0 0\n1\n" 1 "^graph: row 1 [^\n]*\n$")
+add_example_test(text "0 0\n1 one\n" 1 "^graph: row 1 [^\n]*\n$")
+add_example_test(nan "0 0\n1 nan\n" 1 "^graph: points: row 1 has NaN")

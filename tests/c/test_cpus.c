@@ -1,0 +1,148 @@
+/* How many threads the library starts, and where they run. Linux only. */
+#include "base/pool.h"
+#include "base/system.h"
+#include "support/request.h"
+
+#include <dirent.h>
+#include <ftw.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static size_t count_threads(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    CHECK(tasks);
+    size_t count = 0;
+    for (const struct dirent *entry = NULL; (entry = readdir(tasks));)
+        count += entry->d_name[0] != '.';
+    CHECK(closedir(tasks) == 0);
+    return count;
+}
+
+static size_t threads_after_graph(size_t count, unsigned build_threads, unsigned search_threads) {
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, count, 3);
+    nearz_index *index = build(&points, NEARZ_ENGINE_AUTO, build_threads);
+    struct request request = graph_request(&points, 3);
+    request.options.threads = search_threads;
+    const nearz_table table = search(index, &request);
+    free_table(&table);
+    nearz_index_free(index);
+    free_points(&points);
+    return count_threads();
+}
+
+/* Returns the affinity that the calling thread had. */
+static cpu_set_t pin_to_one_cpu(void) {
+    cpu_set_t all;
+    cpu_set_t one;
+    CHECK(sched_getaffinity(0, sizeof all, &all) == 0);
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    return all;
+}
+
+/* Must run first, while the pool is empty. */
+static void the_pool_starts_only_as_far_as_needed(void) {
+    const size_t at_start = count_threads();
+    CHECK(threads_after_graph(20, 8, 8) == at_start);
+    CHECK(threads_after_graph(20000, 1, 0) == at_start);
+    const cpu_set_t all = pin_to_one_cpu();
+    CHECK(nz_usable_cpus() == 1);
+    CHECK(threads_after_graph(20000, 0, 0) == at_start);
+    CHECK(sched_setaffinity(0, sizeof all, &all) == 0);
+    /* A sanitizer may start a thread of its own along with the first. */
+    const size_t with_two = threads_after_graph(20000, 1, 2);
+    CHECK(with_two == at_start + 1 || with_two == at_start + 2);
+    CHECK(threads_after_graph(20000, 1, 4) == with_two + 2);
+    CHECK(threads_after_graph(20000, 4, 0) == with_two + 2);
+}
+
+/* Waits for the other tasks, so that each has a thread of its own. */
+static void meet_on_one_cpu(void *context, size_t task, unsigned seat) {
+    (void)task;
+    atomic_uint *seats = context;
+    cpu_set_t allowed;
+    CHECK(sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1);
+    CHECK(!(atomic_fetch_or(seats, 1U << seat) & 1U << seat));
+    while (*seats != 7)
+        (void)sched_yield();
+}
+
+static void running_workers_take_on_the_callers_affinity(void) {
+    const cpu_set_t all = pin_to_one_cpu();
+    struct nz_watch watch;
+    nz_watch_start(&watch, NULL, NULL, 0);
+    atomic_uint seats = 0;
+    CHECK(nz_parallel((struct nz_team){3, &watch}, 3, meet_on_one_cpu, &seats));
+    CHECK(sched_setaffinity(0, sizeof all, &all) == 0);
+}
+
+static void write_file(const char *folder, const char *name, const char *text) {
+    char path[256];
+    (void)snprintf(path, sizeof path, "%s/%s", folder, name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        (void)mkdir(path, 0700);
+    }
+    FILE *file = fopen(path, "we");
+    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+static void cgroup_quotas(void) {
+    static const struct {
+        unsigned cpus;
+        const char *membership;
+        const char *files[2][2];
+    } cases[] = {
+        {2, "0::/\n", {{"cpu.max", "200000 100000\n"}}},
+        {2, "0::/a\n", {{"a/cpu.max", "150000 100000\n"}}},
+        {1, "0::/a", {{"a/cpu.max", "1000 100000"}}},
+        {UINT_MAX, "0::/a\n", {{"a/cpu.max", "max 100000\n"}}},
+        {3, "0::/a/b\n", {{"a/b/cpu.max", "800000 100000\n"}, {"a/cpu.max", "300000 100000\n"}}},
+        {3, "0::/a/b\n", {{"a/b/cpu.max", "300000 100000\n"}, {"cpu.max", "800000 100000\n"}}},
+        {UINT_MAX, "0::/a\n", {{"b/cpu.max", "100000 100000\n"}}},
+        {4, "0::/path/on/the/host\n", {{"cpu.max", "400000 100000\n"}}},
+        {5,
+         "5:memory:/m\n4:cpu,cpuacct:/a\n0::/\n",
+         {{"cpu/a/cpu.cfs_quota_us", "250000\n"}, {"cpu/a/cpu.cfs_period_us", "50000\n"}}},
+        {UINT_MAX,
+         "4:cpu:/\n",
+         {{"cpu/cpu.cfs_quota_us", "-1\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}}},
+        {UINT_MAX,
+         "4:cpuset:/a\n",
+         {{"cpu/a/cpu.cfs_quota_us", "100000\n"}, {"cpu/a/cpu.cfs_period_us", "100000\n"}}},
+        {UINT_MAX, "0::/\n", {{"cpu.max", "100000 0\n"}}},
+        {UINT_MAX, "0::/\n", {{"cpu.max", ""}}},
+        {UINT_MAX, "no colons\n\n1:\n", {{"cpu.max", "100000 100000\n"}}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        describe_case("quota %zu", i);
+        char folder[] = "cgroup-XXXXXX";
+        char membership[64];
+        CHECK(mkdtemp(folder));
+        (void)snprintf(membership, sizeof membership, "%s/membership", folder);
+        CHECK(nz_cgroup_cpus(membership, folder) == UINT_MAX);
+        write_file(folder, "membership", cases[i].membership);
+        for (size_t file = 0; file < 2 && cases[i].files[file][0]; file++)
+            write_file(folder, cases[i].files[file][0], cases[i].files[file][1]);
+        CHECK(nz_cgroup_cpus(membership, folder) == cases[i].cpus);
+        CHECK(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+    }
+}
+
+void run_tests(void) {
+    RUN(the_pool_starts_only_as_far_as_needed);
+    RUN(running_workers_take_on_the_callers_affinity);
+    RUN(cgroup_quotas);
+}

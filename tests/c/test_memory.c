@@ -1,0 +1,137 @@
+/* Memory limits, leaks and failed allocations. The linker sends malloc and free through here. */
+#include "support/request.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+#include <string.h>
+
+static atomic_size_t calls, held, peak;
+static atomic_size_t failing_call = SIZE_MAX;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_malloc(size_t bytes);
+void __real_free(void *memory);
+
+void *__wrap_malloc(size_t bytes) {
+    void *memory = calls++ == failing_call ? NULL : __real_malloc(bytes);
+    const size_t size = malloc_usable_size(memory);
+    const size_t now = atomic_fetch_add(&held, size) + size;
+    for (size_t most = peak; most < now && !atomic_compare_exchange_weak(&peak, &most, now);)
+        continue;
+    return memory;
+}
+
+void __wrap_free(void *memory) {
+    held -= malloc_usable_size(memory);
+    __real_free(memory);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void a_single_tree_query_allocates_nothing(void) {
+    static const size_t dims[] = {1, 3, 6, 20, 512};
+    for (size_t i = 0; i < 8 * COUNT_OF(dims); i++) {
+        const enum shape shape = i % 3 ? UNIFORM : ALL_EQUAL;
+        const nearz_points points =
+            make_points(shape, i & 1 ? NEARZ_FLOAT32 : NEARZ_FLOAT64, 200, dims[i / 8]);
+        const nearz_points query =
+            make_queries(shape, i & 2 ? NEARZ_FLOAT32 : NEARZ_FLOAT64, 1, dims[i / 8]);
+        describe_points(shape, &points);
+        nearz_index *index = build(&points, i & 4 ? NEARZ_ENGINE_ZCURVE : NEARZ_ENGINE_KDTREE, 4);
+        for (size_t k = 1; k <= 64; k *= 4) {
+            const struct request request = query_request(&points, &query, k);
+            const nearz_table table = make_table(&request);
+            calls = 0;
+            CHECK_OK(try_search(index, &request, &table));
+            CHECK_THAT(calls == 0, "k = %zu allocates", k);
+            free_table(&table);
+        }
+        nearz_index_free(index);
+        free_points(&query);
+        free_points(&points);
+    }
+}
+
+static void check_footprint(const nearz_points *points, nearz_engine engine) {
+    const size_t limit =
+        points->count * points->dims * bytes_of(points->type) * 5 / 4 + 8 * points->count;
+    const size_t before = held;
+    peak = before;
+    nearz_index *index = build(points, engine, 2);
+    const size_t kept = held - before;
+    const size_t reported = nearz_index_bytes(index);
+    CHECK_THAT(kept <= limit, "%s keeps %zu bytes; the limit is %zu", engine_name(engine), kept,
+               limit);
+    CHECK_THAT(peak - before <= 2 * limit, "%s peaks at %zu bytes; the limit is %zu",
+               engine_name(engine), peak - before, 2 * limit);
+    /* Each array is padded, at worst to a page. */
+    CHECK_THAT(reported <= kept && kept <= reported + 32768, "%s keeps %zu bytes but reports %zu",
+               engine_name(engine), kept, reported);
+    nearz_index_free(index);
+    CHECK(held == before);
+}
+
+static void an_index_and_its_build_stay_within_the_limits(void) {
+    static const size_t sizes[][2] = {{50000, 1}, {40000, 2}, {34000, 3}, {8500, 16}};
+    for (size_t i = 0; i < SHAPE_COUNT * COUNT_OF(sizes); i++) {
+        if (skip_case())
+            continue;
+        const enum shape shape = i / COUNT_OF(sizes);
+        const size_t *size = sizes[i % COUNT_OF(sizes)];
+        const nearz_type type = i % 2 ? NEARZ_FLOAT64 : NEARZ_FLOAT32;
+        const nearz_points points = make_points(shape, type, size[0], size[1]);
+        describe_points(shape, &points);
+        for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++)
+            check_footprint(&points, engine);
+        free_points(&points);
+    }
+}
+
+/* Fails each allocation in turn. The library may do without, but must then be right. */
+static void check_failures(const struct request *request, nearz_engine engine, unsigned threads) {
+    nearz_index *index = build(request->points, engine, threads);
+    const nearz_table expected = search(index, request);
+    nearz_index_free(index);
+    size_t refusals = 0;
+    for (size_t failing = 0, reached = 1; reached; failing++) {
+        describe_case("%s on %u threads, allocation %zu", engine_name(engine), threads, failing);
+        const nearz_table table = make_table(request);
+        const size_t before = held;
+        calls = 0;
+        failing_call = failing;
+        nearz_status status = try_build(request->points, engine, threads, &index);
+        CHECK((status == NEARZ_OK) == (index != NULL));
+        if (index)
+            status = try_search(index, request, &table);
+        nearz_index_free(index);
+        reached = calls > failing;
+        failing_call = SIZE_MAX;
+        CHECK(held == before);
+        if (status == NEARZ_OK)
+            check_same_table("after a failed allocation", &table, &expected);
+        else
+            CHECK(status == NEARZ_ERROR_MEMORY && strstr(nearz_error_message(), "memory"));
+        refusals += status != NEARZ_OK;
+        free_table(&table);
+    }
+    CHECK(refusals > 0);
+    free_table(&expected);
+}
+
+static void a_failed_allocation_is_an_error_and_leaks_nothing(void) {
+    for (unsigned threads = 1; threads <= 3; threads += 2) {
+        const size_t count = threads > 1 && !is_thinned() ? 34000 : 5000;
+        const nearz_points points = make_points(EQUAL_BLOCK, NEARZ_FLOAT64, count, 2);
+        const nearz_points queries = make_queries(UNIFORM, NEARZ_FLOAT32, 300, 2);
+        const struct request request = query_request(&points, &queries, 3);
+        for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++)
+            check_failures(&request, engine, threads);
+        free_points(&queries);
+        free_points(&points);
+    }
+}
+
+void run_tests(void) {
+    RUN(a_single_tree_query_allocates_nothing);
+    RUN(a_failed_allocation_is_an_error_and_leaks_nothing);
+    RUN(an_index_and_its_build_stay_within_the_limits);
+}

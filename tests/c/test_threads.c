@@ -1,0 +1,160 @@
+/* Concurrent callers, fork and small stacks. */
+#include "support/naive.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CALLERS = 6, SMALL_STACK = 256 << 10 };
+
+/* A search that is worth several threads, and its answer. */
+struct job {
+    nearz_points points, queries;
+    struct request request;
+    nearz_index *index;
+    nearz_table expected;
+    atomic_bool stop;
+};
+
+static void open_job(struct job *job, nearz_engine engine) {
+    job->points = make_points(UNIFORM, NEARZ_FLOAT32, 5000, 3);
+    job->queries = make_queries(UNIFORM, NEARZ_FLOAT32, 500, 3);
+    job->request = query_request(&job->points, &job->queries, 8);
+    job->index = build(&job->points, engine, 3);
+    job->expected = search(job->index, &job->request);
+    job->stop = false;
+    check_against_naive(engine_name(engine), &job->request, &job->expected, 10);
+}
+
+static void close_job(const struct job *job) {
+    free_table(&job->expected);
+    nearz_index_free(job->index);
+    free_points(&job->queries);
+    free_points(&job->points);
+}
+
+static void repeat_job(const struct job *job) {
+    nearz_index *own = build(&job->points, nearz_index_engine(job->index), 2);
+    check_search("a caller's own index", own, &job->request, &job->expected);
+    check_search("a shared index", job->index, &job->request, &job->expected);
+    nearz_index_free(own);
+}
+
+static pthread_t start_thread(void *(*run)(void *), void *context) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&attributes) == 0);
+#ifndef __SANITIZE_THREAD__ /* which keeps a megabyte of its own on each stack */
+    CHECK(pthread_attr_setstacksize(&attributes, SMALL_STACK) == 0);
+#endif
+    CHECK(pthread_create(&thread, &attributes, run, context) == 0);
+    CHECK(pthread_attr_destroy(&attributes) == 0);
+    return thread;
+}
+
+static void *call_repeatedly(void *job) {
+    for (int round = 0; round < (is_thinned() ? 2 : 20); round++)
+        repeat_job(job);
+    return NULL;
+}
+
+static void concurrent_callers_get_the_serial_answer(void) {
+    for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++) {
+        struct job job;
+        open_job(&job, engine);
+        pthread_t callers[CALLERS];
+        for (size_t i = 0; i < CALLERS; i++)
+            callers[i] = start_thread(call_repeatedly, &job);
+        for (size_t i = 0; i < CALLERS; i++)
+            CHECK(pthread_join(callers[i], NULL) == 0);
+        close_job(&job);
+    }
+}
+
+static void *fail_otherwise(void *unused) {
+    CHECK(*nearz_error_message() == '\0');
+    CHECK(nearz_query(NULL, NULL, NULL, NULL) == NEARZ_ERROR_ARGUMENT);
+    return unused;
+}
+
+static void each_thread_has_its_own_error_message(void) {
+    nearz_index *index = NULL;
+    CHECK(try_build(&(nearz_points){NULL, 0, 0, NEARZ_FLOAT32}, NEARZ_ENGINE_AUTO, 1, &index));
+    CHECK(pthread_join(start_thread(fail_otherwise, NULL), NULL) == 0);
+    CHECK(strstr(nearz_error_message(), "dimension"));
+}
+
+static void *search_deep_trees(void *unused) {
+    static const enum shape shapes[] = {MANY_SCALES, SATELLITES, HEAVY_TAIL, EQUAL_BLOCK};
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
+        if (skip_case())
+            continue;
+        const nearz_points points = make_points(shapes[i / 2], NEARZ_FLOAT64, 30000, 1 + i % 3);
+        describe_points(shapes[i / 2], &points);
+        nearz_index *index = build(&points, NEARZ_ENGINE_ZCURVE + i % 2, 1);
+        const nearz_points queries = {points.data, 200, points.dims, points.type};
+        const struct request request = query_request(&points, &queries, i % 3 ? 5 : 2000);
+        const nearz_table table = search(index, &request);
+        check_against_naive("on a small stack", &request, &table, 2);
+        free_table(&table);
+        nearz_index_free(index);
+        free_points(&points);
+    }
+    return unused;
+}
+
+static void a_small_stack_is_enough(void) {
+    CHECK(pthread_join(start_thread(search_deep_trees, NULL), NULL) == 0);
+}
+
+/* The sanitizers' own locks do not survive a fork among running threads. */
+#if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__) && !defined(TEST_EMULATED)
+#define CAN_FORK
+
+static void *keep_the_pool_busy(void *context) {
+    const struct job *job = context;
+    while (!job->stop)
+        repeat_job(job);
+    return NULL;
+}
+
+static void repeat_in_children(const struct job *job, int generations) {
+    const pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        alarm(60); /* turns a deadlock into a failure */
+        repeat_job(job);
+        if (generations > 1)
+            repeat_in_children(job, generations - 1);
+        _exit(0);
+    }
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child);
+    CHECK_THAT(WIFEXITED(status) && WEXITSTATUS(status) == 0, "the child's status is %d", status);
+}
+
+static void a_forked_child_can_build_and_search(void) {
+    for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++) {
+        struct job job;
+        open_job(&job, engine);
+        repeat_in_children(&job, 2);
+        const pthread_t busy = start_thread(keep_the_pool_busy, &job);
+        for (int round = 0; round < 15; round++)
+            repeat_in_children(&job, 1);
+        job.stop = true;
+        CHECK(pthread_join(busy, NULL) == 0);
+        close_job(&job);
+    }
+}
+#endif
+
+void run_tests(void) {
+    RUN(concurrent_callers_get_the_serial_answer);
+    RUN(each_thread_has_its_own_error_message);
+    RUN(a_small_stack_is_enough);
+#ifdef CAN_FORK
+    RUN(a_forked_child_can_build_and_search);
+#endif
+}
