@@ -1,0 +1,72 @@
+"""Fixtures and settings that the tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from oracle import ENGINES
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(params=["zcurve", "kdtree"])
+def tree(request):
+    return request.param
+
+
+@pytest.fixture(params=[np.float32, np.float64])
+def dtype(request):
+    return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(params=[0, 500], ids=["bare", "padded"])
+def pad(request):
+    """Appends far points, without which a tiny input never leaves one leaf."""
+
+    def with_far_points(points):
+        points = np.asarray(points)
+        offsets = np.random.default_rng(1).uniform(1e3, 2e3, (request.param, points.shape[1]))
+        offsets[::2] *= -1
+        return np.r_[points, (points[0] + offsets).astype(points.dtype)]
+
+    return with_far_points
+
+
+@pytest.fixture
+def run_python():
+    """Runs code in a new interpreter, and returns what it printed."""
+
+    def run(code, *, prefix=(), **variables):
+        done = subprocess.run(
+            [*prefix, sys.executable, "-c", code],
+            cwd=Path(__file__).parent,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
