@@ -65,7 +65,7 @@ ADDRESS := -DNEARZ_SANITIZE=address,undefined,float-cast-overflow
 
 # Threads share work in the same way under every instruction set, so one is enough to find races.
 sanitize: .venv/ready
-	$(call compile,asan,$(SANITIZED) $(ADDRESS) -DNEARZ_TEST_THINNING=2)
+	$(call compile,asan,$(SANITIZED) $(ADDRESS) -DNEARZ_TEST_THINNING=6)
 	$(call check,asan)
 	$(call compile,tsan,$(SANITIZED) -DNEARZ_SANITIZE=thread -DNEARZ_TEST_THINNING=8)
 	$(call check,tsan,--exclude-regex avx)

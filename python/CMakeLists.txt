@@ -1,6 +1,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 
-Python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI binding.c)
+file(GLOB sources CONFIGURE_DEPENDS binding/*.c)
+Python_add_library(_core MODULE USE_SABI 3.11 WITH_SOABI ${sources})
 target_link_libraries(_core PRIVATE nearz::static)
 if(NOT APPLE)
   # Keeps this copy of the library apart from any other in the process.

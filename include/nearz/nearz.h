@@ -30,7 +30,7 @@ extern "C" {
 typedef enum nearz_status {
     NEARZ_OK = 0,
     NEARZ_ERROR_ARGUMENT, /* a null pointer, a wrong shape or type, or a bad option */
-    NEARZ_ERROR_VALUE,    /* a row holds NaN or infinity */
+    NEARZ_ERROR_VALUE,    /* a row holds NaN, infinity or a value that the metric cannot take */
     NEARZ_ERROR_RANGE,    /* distances would overflow or underflow the type */
     NEARZ_ERROR_LIMIT,    /* too many points, dimensions or result slots */
     NEARZ_ERROR_MEMORY,
@@ -66,9 +66,24 @@ typedef enum nearz_engine {
     NEARZ_ENGINE_SCAN,   /* no tree: for many dimensions */
 } nearz_engine;
 
+typedef enum nearz_metric {
+    NEARZ_METRIC_EUCLIDEAN = 0,
+    NEARZ_METRIC_MANHATTAN,
+    NEARZ_METRIC_CHEBYSHEV,
+    NEARZ_METRIC_MINKOWSKI,
+    NEARZ_METRIC_COSINE,    /* 1 - cos(angle); a zero vector is an error */
+    NEARZ_METRIC_HAVERSINE, /* (latitude, longitude) in degrees; metres on a sphere of 6,371,008.8 m
+                             */
+} nearz_metric;
+
 /* Start from nearz_build_defaults(), and change what you need. */
 typedef struct nearz_build_options {
     size_t size; /* of this struct, so that later versions can add to it */
+    nearz_metric metric;
+    double p; /* for MINKOWSKI: from 1 to infinity */
+    /* NULL, or the length of a periodic box on each axis, with 0 for an open axis. Points and
+     * queries are wrapped into it. Not for COSINE or HAVERSINE. */
+    const double *periods;
     nearz_engine engine;
     /* The most threads for the build, and the default for searches. 0 is as many as the calling
      * thread's affinity and the cgroup's quota allow. */
@@ -78,7 +93,8 @@ typedef struct nearz_build_options {
 } nearz_build_options;
 
 static inline nearz_build_options nearz_build_defaults(void) {
-    const nearz_build_options options = {sizeof options, NEARZ_ENGINE_AUTO, 0, NULL, NULL};
+    const nearz_build_options options = {
+        sizeof options, NEARZ_METRIC_EUCLIDEAN, 2, NULL, NEARZ_ENGINE_AUTO, 0, NULL, NULL};
     return options;
 }
 
@@ -98,21 +114,39 @@ NEARZ_API nearz_type nearz_index_type(const nearz_index *index);
 NEARZ_API nearz_engine nearz_index_engine(const nearz_index *index); /* never AUTO */
 NEARZ_API size_t nearz_index_bytes(const nearz_index *index);
 
+/* Copies out the points, by id and in the index's type. Periodic coordinates and longitudes may
+ * come back wrapped. */
+NEARZ_API void nearz_index_points(const nearz_index *index, void *rows);
+
 /* ---- Searching ---- */
+
+typedef enum nearz_order {
+    NEARZ_ORDER_DISTANCE = 0, /* nearest first, and then by id */
+    NEARZ_ORDER_ID,
+    NEARZ_ORDER_ANY, /* the fastest; it depends on the engine and the threads */
+} nearz_order;
 
 /* Start from nearz_search_defaults(). Every search also accepts NULL for the defaults. */
 typedef struct nearz_search_options {
     size_t size;
+    const uint8_t *mask; /* NULL, or a byte per id; a zero hides that point */
+    size_t mask_count;
     double max_distance;     /* for nearest neighbours; inclusive */
+    size_t max_count;        /* for nearz_count(), which stops counting there */
+    nearz_order order;       /* within each list */
+    int omit_distances;      /* from lists */
     unsigned threads;        /* 0 is the index's setting */
     nearz_progress progress; /* counts queries */
     void *progress_context;
 } nearz_search_options;
 
 static inline nearz_search_options nearz_search_defaults(void) {
-    const nearz_search_options options = {sizeof options, INFINITY, 0, NULL, NULL};
+    const nearz_search_options options = {sizeof options,       NULL, 0, INFINITY, SIZE_MAX,
+                                          NEARZ_ORDER_DISTANCE, 0,    0, NULL,     NULL};
     return options;
 }
+
+/* ---- Nearest neighbours ---- */
 
 /* The caller's arrays for a result: `rows` rows of `k` slots each, nearest first. A slot with no
  * neighbour gets the distance infinity and the id nearz_index_count(). */
@@ -125,8 +159,8 @@ typedef struct nearz_table {
 } nearz_table;
 
 /* Finds the k nearest points to each query; `result->rows` must be the number of queries.
- * One query on a tree with k up to 64 allocates nothing, unless it is a float32 query of more than
- * 512 dimensions on a float64 index. */
+ * One query on a tree with k up to 64 allocates nothing. (Past 512 dimensions it does if the
+ * query must be widened, wrapped or normalised.) */
 NEARZ_API nearz_status nearz_query(const nearz_index *index, const nearz_points *queries,
                                    const nearz_search_options *options, const nearz_table *result);
 
@@ -139,6 +173,120 @@ typedef enum nearz_self {
  * `result` has rows. Self is known by id: equal points are ordinary neighbours at distance 0. */
 NEARZ_API nearz_status nearz_graph(const nearz_index *index, nearz_self self, size_t first,
                                    const nearz_search_options *options, const nearz_table *result);
+
+/* ---- Radius searches ----
+ *
+ * A point is inside when its distance, as reported, is at most the radius. `queries` may be NULL,
+ * which stands for the index's own points, each leaving itself out. */
+
+/* One radius for all queries, or one for each. */
+typedef struct nearz_radii {
+    const double *values;
+    size_t count;
+} nearz_radii;
+
+/* Counts the points inside for each query, without listing them. */
+NEARZ_API nearz_status nearz_count(const nearz_index *index, const nearz_points *queries,
+                                   nearz_radii radii, const nearz_search_options *options,
+                                   int64_t *counts);
+
+/* Row r has the entries from offsets[r] up to offsets[r + 1]. The library allocates the arrays;
+ * give each to nearz_free(), or the whole to nearz_lists_free(). After a failure there are none. */
+typedef struct nearz_lists {
+    size_t rows;
+    int64_t *offsets;
+    int64_t *ids;
+    void *distances; /* NULL if they were omitted */
+    nearz_type type; /* as in nearz_table */
+} nearz_lists;
+
+/* Lists the points inside for each query. A result beyond the free memory is refused with
+ * NEARZ_ERROR_MEMORY before it is allocated. */
+NEARZ_API nearz_status nearz_within(const nearz_index *index, const nearz_points *queries,
+                                    nearz_radii radii, const nearz_search_options *options,
+                                    nearz_lists *result);
+
+/* The same in chunks: lists the queries from `first` on, as many as fit in `max_bytes` but at least
+ * one. `counts` is what nearz_count() gave for all the queries, with the same radii and mask.
+ *
+ *     for (size_t first = 0; first < queries.count; first += rows) {
+ *         if (nearz_within_chunk(index, &queries, radii, counts, first, budget, NULL, &lists)) ...
+ *         rows = lists.rows;
+ *         ...
+ *         nearz_lists_free(&lists);
+ *     }
+ */
+NEARZ_API nearz_status nearz_within_chunk(const nearz_index *index, const nearz_points *queries,
+                                          nearz_radii radii, const int64_t *counts, size_t first,
+                                          size_t max_bytes, const nearz_search_options *options,
+                                          nearz_lists *result);
+
+/* Allocated as nearz_lists are. */
+typedef struct nearz_pair_list {
+    size_t count;
+    int64_t *first;
+    int64_t *second;
+    void *distances;
+    nearz_type type;
+} nearz_pair_list;
+
+/* Lists each pair of the index's points within `radius` once, with first < second, in order of
+ * first and then of second (unless the order is ANY). A mask must show both. */
+NEARZ_API nearz_status nearz_pairs(const nearz_index *index, double radius,
+                                   const nearz_search_options *options, nearz_pair_list *result);
+
+/* For each radius, in any order, counts the pairs within it: between the index and `others` (for a
+ * second index, see nearz_index_points) or, if that is NULL, the pairs that nearz_pairs() lists. */
+NEARZ_API nearz_status nearz_count_pairs(const nearz_index *index, const nearz_points *others,
+                                         nearz_radii radii, const nearz_search_options *options,
+                                         int64_t *counts);
+
+/* The same, with each pair counting as the product of its points' weights. Either array may be NULL
+ * for weights of 1; `other_weights` goes with `others`. A weight is first rounded to about 2^-61 of
+ * the sum of its array's magnitudes; from there on, sums are exact until they are returned. */
+NEARZ_API nearz_status nearz_weigh_pairs(const nearz_index *index, const double *weights,
+                                         const nearz_points *others, const double *other_weights,
+                                         nearz_radii radii, const nearz_search_options *options,
+                                         double *sums);
+
+/* Finds the points whose coordinates are from `low` to `high` on every axis, inclusive, as one row
+ * of rising ids without distances. Bounds may be infinite. On a periodic axis and for longitudes
+ * they are wrapped, and `low` may exceed `high` to cross the seam. */
+NEARZ_API nearz_status nearz_in_box(const nearz_index *index, const double *low, const double *high,
+                                    const nearz_search_options *options, nearz_lists *result);
+
+NEARZ_API void nearz_free(void *array);
+NEARZ_API void nearz_lists_free(nearz_lists *lists);
+NEARZ_API void nearz_pair_list_free(nearz_pair_list *pairs);
+
+/* ---- Z-values (Morton keys) ----
+ *
+ * A key interleaves the bits of a row's coordinates, the first axis most significant. It is packed
+ * densely and right-aligned in nearz_morton_words() words, the most significant word first. */
+
+typedef enum nearz_number {
+    NEARZ_UNSIGNED = 1,
+    NEARZ_SIGNED,
+    NEARZ_FLOATING, /* IEEE 754; -0 comes just before +0, and NaN is an error */
+} nearz_number;
+
+typedef struct nearz_morton_format {
+    size_t dims;
+    nearz_number number;
+    unsigned bytes; /* of a coordinate in memory: 1, 2, 4 or 8 */
+    /* Of a coordinate in the key, from 1 to 64. An integer that does not fit is an error; a float
+     * keeps its leading bits. */
+    unsigned bits;
+} nearz_morton_format;
+
+NEARZ_API size_t nearz_morton_words(nearz_morton_format format);
+NEARZ_API nearz_status nearz_morton_encode(nearz_morton_format format, const void *rows,
+                                           size_t count, uint64_t *keys);
+NEARZ_API nearz_status nearz_morton_decode(nearz_morton_format format, const uint64_t *keys,
+                                           size_t count, void *rows);
+/* The row numbers in the order of their keys; equal keys keep their order. */
+NEARZ_API nearz_status nearz_morton_argsort(nearz_morton_format format, const void *rows,
+                                            size_t count, int64_t *order);
 
 /* ---- The library ---- */
 

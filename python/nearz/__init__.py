@@ -7,17 +7,22 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Importing typing would double the start-up time.
 if TYPE_CHECKING:
+    from nearz import morton
     from nearz._core import instruction_set
-    from nearz._index import Index, Neighbors
+    from nearz._index import Index
+    from nearz._results import Lists, Neighbors, Pairs
     from nearz.io import read_points
 
     __version__: str
 
-__all__ = ["Index", "Neighbors", "instruction_set", "read_points"]
+__all__ = ["Index", "Lists", "Neighbors", "Pairs", "instruction_set", "morton", "read_points"]
 
 _HOMES = {
     "Index": "_index",
-    "Neighbors": "_index",
+    "Lists": "_results",
+    "Neighbors": "_results",
+    "Pairs": "_results",
+    "morton": "morton",
     "instruction_set": "_core",
     "read_points": "io",
     "__version__": "_core",
@@ -28,7 +33,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'nearz' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"nearz.{_HOMES[name]}"), name)
+        home = import_module(f"nearz.{_HOMES[name]}")
+        value = globals()[name] = home if _HOMES[name] == name else getattr(home, name)
         return value
 
 

@@ -4,33 +4,86 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
-_Progress: TypeAlias = Callable[[int, int], object] | None
+# Threads, progress and mask.
+_Options: TypeAlias = tuple[int, Callable[[int, int], object] | None, _Array | None]
+_Blocks: TypeAlias = tuple[memoryview, memoryview, memoryview | None]
 
 class _Handle: ...
 
 __version__: str
 
 def instruction_set() -> str | None: ...
-def build(points: _Array, engine: int, threads: int, progress: _Progress, /) -> _Handle: ...
-def describe(index: _Handle, /) -> tuple[int, int, int]: ...
+def build(
+    points: _Array, metric: int, p: float, box: _Array | None, engine: int, options: _Options, /
+) -> _Handle: ...
+def describe(index: _Handle, /) -> tuple[int, int]: ...
+def points(index: _Handle, rows: _Array, /) -> None: ...
 def query(
     index: _Handle,
+    options: _Options,
     queries: _Array,
+    max_distance: float,
     distances: _Array,
     ids: _Array,
-    threads: int,
-    progress: _Progress,
-    max_distance: float,
     /,
 ) -> None: ...
 def graph(
     index: _Handle,
+    options: _Options,
     include_self: bool,
     first: int,
+    max_distance: float,
     distances: _Array,
     ids: _Array,
-    threads: int,
-    progress: _Progress,
-    max_distance: float,
     /,
+) -> None: ...
+def count_within(
+    index: _Handle,
+    options: _Options,
+    queries: _Array | None,
+    radii: _Array,
+    cap: int,
+    counts: _Array,
+    /,
+) -> None: ...
+def count_pairs(
+    index: _Handle, options: _Options, others: _Array | None, radii: _Array, counts: _Array, /
+) -> None: ...
+def weigh_pairs(
+    index: _Handle,
+    options: _Options,
+    others: _Array | None,
+    radii: _Array,
+    weights: _Array | None,
+    other_weights: _Array | None,
+    sums: _Array,
+    /,
+) -> None: ...
+def within(
+    index: _Handle,
+    options: _Options,
+    queries: _Array | None,
+    radii: _Array,
+    order: int,
+    distances: bool,
+    /,
+) -> _Blocks: ...
+def within_chunk(
+    index: _Handle,
+    options: _Options,
+    queries: _Array | None,
+    radii: _Array,
+    order: int,
+    distances: bool,
+    counts: _Array,
+    first: int,
+    max_bytes: int,
+    /,
+) -> _Blocks: ...
+def pairs(
+    index: _Handle, options: _Options, radius: float, order: int, distances: bool, /
+) -> _Blocks: ...
+def in_box(index: _Handle, options: _Options, low: _Array, high: _Array, /) -> _Blocks: ...
+def morton(
+    action: int, dims: int, number: int, size: int, bits: int, source: _Array, target: _Array, /
 ) -> None: ...

@@ -1,43 +1,62 @@
 """The index and its searches."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Iterator
 from math import inf
-from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
-from nearz._inputs import FLOAT32, FLOAT64, INT64, Floats, as_floats, choice, positive, thread_count
+from nearz._inputs import (
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    Floats,
+    Progress,
+    as_doubles,
+    as_floats,
+    at_least,
+    choice,
+    options,
+    per_axis,
+    per_row,
+)
+from nearz._results import Lists, Neighbors, Pairs, as_csr, as_lists
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 Engine: TypeAlias = Literal["auto", "zcurve", "kdtree", "scan"]
-Metric: TypeAlias = Literal["euclidean"]
-Progress: TypeAlias = Callable[[int, int], object]
+Metric: TypeAlias = Literal[
+    "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine"
+]
+Sort: TypeAlias = bool | Literal["id"]
 
 # In the order of the C enums.
 _ENGINES: tuple[Engine, ...] = get_args(Engine)
 _METRICS: tuple[Metric, ...] = get_args(Metric)
-
-
-class Neighbors(NamedTuple):
-    """Nearest first. A slot with no neighbour holds `inf` and the id `len(index)`."""
-
-    distances: Floats
-    ids: NDArray[np.int64]
+_ORDERS = (True, "id", False)
 
 
 class Index:
     """An exact nearest-neighbour index over a copy of `points`, of shape (n, d).
 
     A point's id is its row number. Neighbours come in order of distance and then of id, with the
-    same bits from every engine. Any number of threads may search one index at once.
+    same bits from every engine. Distances are float32 if the points and the queries both are, and
+    otherwise float64. Radii are inclusive. Any number of threads may search one index at once.
 
-    `threads` limits the build, and is the default for searches; None uses the CPUs that the
-    process may use. `progress(done, total)` is called now and then; an exception from it cancels
-    the call.
+    `p` goes with the metric "minkowski". "haversine" takes (latitude, longitude) in degrees and
+    measures in metres. `box` makes space periodic: one length, or one per axis with 0 for an open
+    axis.
+
+    Searches share three options. `mask[i]` False hides point i. `threads` limits the threads; None
+    is the index's setting, which by default is the CPUs that the process may use.
+    `progress(done, total)` is called now and then, and an exception from it cancels the call.
     """
 
-    __slots__ = ("__weakref__", "_dims", "_dtype", "_handle", "_size")
+    __slots__ = ("__weakref__", "_dims", "_dtype", "_handle", "_metric", "_size")
 
     def __init__(
         self,
@@ -50,25 +69,32 @@ class Index:
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
     ) -> None:
-        choice(metric, _METRICS, "metric")
-        if p is not None or box is not None:
-            raise ValueError("p and box do not apply to the euclidean metric")
+        number = choice(metric, _METRICS, "metric")
+        if (p is None) == (metric == "minkowski"):
+            raise ValueError("p goes with the metric minkowski, which needs it")
         array = as_floats(points, "points")
         if array.ndim != 2:
             hint = "; for one dimension, use reshape(-1, 1)" if array.ndim == 1 else ""
             raise ValueError(f"points must have shape (n, d), not {array.shape}{hint}")
-        self._handle = _core.build(
-            array, choice(engine, _ENGINES, "engine"), thread_count(threads), progress
-        )
         self._size: int = array.shape[0]
         self._dims: int = array.shape[1]
-        self._dtype = FLOAT32 if _core.describe(self._handle)[1] == 4 else FLOAT64
+        self._dtype = FLOAT32 if array.itemsize == 4 else FLOAT64
+        self._metric = metric
+        self._handle = _core.build(
+            array,
+            number,
+            2 if p is None else p,
+            None if box is None else per_axis(box, self._dims, "box"),
+            choice(engine, _ENGINES, "engine"),
+            options(threads, progress, None),
+        )
 
     def __len__(self) -> int:
         return self._size
 
     def __repr__(self) -> str:
-        return f"<nearz.Index of {self._size} x {self._dims} {self._dtype}, engine {self.engine}>"
+        shape = f"{self._size} x {self._dims} {self._dtype}"
+        return f"<nearz.Index of {shape}, {self._metric}, engine {self.engine}>"
 
     @property
     def dims(self) -> int:
@@ -80,6 +106,10 @@ class Index:
         return self._dtype
 
     @property
+    def metric(self) -> Metric:
+        return self._metric
+
+    @property
     def engine(self) -> Engine:
         """The engine in use; never "auto"."""
         return _ENGINES[_core.describe(self._handle)[0]]
@@ -87,7 +117,13 @@ class Index:
     @property
     def nbytes(self) -> int:
         """The memory that the index holds."""
-        return _core.describe(self._handle)[2]
+        return _core.describe(self._handle)[1]
+
+    def points(self) -> Floats:
+        """Return a copy of the points. Periodic coordinates and longitudes may be wrapped."""
+        rows = np.empty((self._size, self._dims), self._dtype)
+        _core.points(self._handle, rows)
+        return rows
 
     def query(
         self,
@@ -95,21 +131,21 @@ class Index:
         k: SupportsIndex = 1,
         *,
         max_distance: float = inf,
+        mask: ArrayLike | None = None,
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
     ) -> Neighbors:
         """Find the `k` nearest points, no farther than `max_distance`, to each query.
 
-        Results have shape (m, k), or (k,) for one flat point. Distances are float32 if the points
-        and the queries both are, and otherwise float64.
+        Results have shape (m, k), or (k,) for one flat point.
         """
         array = self._queries(queries)
-        k = positive(k, "k")
+        k = at_least(1, k, "k")
         shape = k if array.ndim == 1 else (len(array), k)
-        distances = np.empty(shape, array.dtype if self._dtype is FLOAT32 else FLOAT64)
+        distances = np.empty(shape, self._result_dtype(array))
         ids = np.empty(shape, INT64)
         _core.query(
-            self._handle, array, distances, ids, thread_count(threads), progress, max_distance
+            self._handle, options(threads, progress, mask), array, max_distance, distances, ids
         )
         return Neighbors(distances, ids)
 
@@ -120,30 +156,184 @@ class Index:
         include_self: bool = False,
         max_distance: float = inf,
         rows: range | None = None,
+        mask: ArrayLike | None = None,
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
     ) -> Neighbors:
         """Find the `k` nearest other points to each point, or to those with ids in `rows`.
 
         `include_self` puts each point first in its own row, as one of the k. Self is known by id:
-        equal points are ordinary neighbours at distance 0.
+        equal points are ordinary neighbours at distance 0. A hidden point still has its row.
         """
         if rows is None:
             rows = range(self._size)
         elif not isinstance(rows, range) or rows.step != 1 or rows.start < 0:
             raise ValueError(f"rows must be a range of ids with step 1, not {rows!r}")
-        shape = (len(rows), positive(k, "k"))
+        shape = (len(rows), at_least(1, k, "k"))
         result = Neighbors(np.empty(shape, self._dtype), np.empty(shape, INT64))
-        _core.graph(
-            self._handle,
-            bool(include_self),
-            rows.start,
-            *result,
-            thread_count(threads),
-            progress,
-            max_distance,
-        )
+        common = options(threads, progress, mask)
+        _core.graph(self._handle, common, bool(include_self), rows.start, max_distance, *result)
         return result
+
+    def sparse_graph(
+        self,
+        k: SupportsIndex | None = None,
+        *,
+        radius: float | None = None,
+        include_self: bool = False,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> "csr_matrix":
+        """Return the graph of the `k` nearest, of those within `radius`, or of both, for scipy.
+
+        Entries are distances, nearest first in each row. Zero distances are stored.
+        """
+        common: dict[str, Any] = {"mask": mask, "threads": threads, "progress": progress}
+        if k is not None:
+            cap = inf if radius is None else radius
+            k = min(at_least(1, k, "k"), self._size + 1)
+            nearest = self.graph(k, include_self=include_self, max_distance=cap, **common)
+            return as_csr(as_lists(nearest, self._size), self._size)
+        if radius is None:
+            raise ValueError("sparse_graph needs k, radius or both")
+        lists = self.within(self.points() if include_self else None, radius, **common)
+        return as_csr(lists, self._size)
+
+    def within(
+        self,
+        queries: ArrayLike | None,
+        radius: ArrayLike,
+        *,
+        sort: Sort = True,
+        distances: bool = True,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> Lists:
+        """List the points within `radius` (one, or one per query) of each query.
+
+        `queries=None` stands for the index's own points, each leaving itself out. Lists are nearest
+        first; `sort="id"` orders them by id, and `sort=False` leaves them in no fixed order.
+        A result that cannot fit raises MemoryError: see `within_chunks`.
+        """
+        array, radii = self._balls(queries, radius)
+        common = options(threads, progress, mask)
+        blocks = _core.within(self._handle, common, array, radii, _order(sort), bool(distances))
+        return Lists(*self._arrays(blocks, array))
+
+    def within_chunks(
+        self,
+        queries: ArrayLike | None,
+        radius: ArrayLike,
+        *,
+        max_bytes: SupportsIndex = 256 << 20,
+        sort: Sort = True,
+        distances: bool = True,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+    ) -> Iterator[tuple[range, Lists]]:
+        """Do what `within` does in chunks of at most `max_bytes`, each with its range of queries.
+
+        A query whose own list is larger gets a chunk to itself. Leave the queries, radii and mask
+        unchanged until the last chunk.
+        """
+        array, radii = self._balls(queries, radius)
+        budget = min(at_least(1, max_bytes, "max_bytes"), sys.maxsize)
+        form = (options(threads, None, mask), array, radii, _order(sort), bool(distances))
+        counts = np.atleast_1d(self.count(array, radii, mask=mask, threads=threads))
+
+        def chunks(first: int = 0) -> Iterator[tuple[range, Lists]]:
+            while first < len(counts):
+                blocks = _core.within_chunk(self._handle, *form, counts, first, budget)
+                chunk = [Lists(*self._arrays(blocks, array))]
+                del blocks  # Only the caller holds a chunk, and can free it before the next.
+                rows = range(first, first := first + len(chunk[0].offsets) - 1)
+                yield rows, chunk.pop()
+
+        return chunks()
+
+    def count(
+        self,
+        queries: ArrayLike | None,
+        radius: ArrayLike,
+        *,
+        cap: SupportsIndex | None = None,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> NDArray[np.int64]:
+        """Count what `within` would list, stopping at `cap`. One flat point gives one number."""
+        array, radii = self._balls(queries, radius)
+        most = self._size if cap is None else min(at_least(0, cap, "cap"), self._size)
+        counts = np.empty(self._size if array is None else array.shape[:-1], INT64)
+        _core.count_within(
+            self._handle, options(threads, progress, mask), array, radii, most, counts
+        )
+        return counts[()]
+
+    def pairs(
+        self,
+        radius: float,
+        *,
+        sort: bool = True,
+        distances: bool = True,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> Pairs:
+        """List each pair of points within `radius` once, in order of first and then of second."""
+        common = options(threads, progress, mask)
+        blocks = _core.pairs(self._handle, common, radius, _order(sort), bool(distances))
+        return Pairs(*self._arrays(blocks, None))
+
+    def count_pairs(
+        self,
+        radii: ArrayLike,
+        other: "Index | ArrayLike | None" = None,
+        *,
+        weights: ArrayLike | None = None,
+        other_weights: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> NDArray[Any]:
+        """For each radius, count the pairs within it, in one pass and in this index's metric.
+
+        Pairs are between this index and `other` or, without it, those that `pairs` lists.
+        With weights, a pair counts as the product of its points' weights, and sums are float64.
+        """
+        array, steps = self._balls(other.points() if isinstance(other, Index) else other, radii)
+        common = (self._handle, options(threads, progress, mask), array, steps)
+        if weights is None and other_weights is None:
+            totals = np.empty(np.shape(radii), INT64)
+            _core.count_pairs(*common, totals)
+            return totals[()]
+        others = self._size if array is None else len(np.atleast_2d(array))
+        sums = np.empty(np.shape(radii))
+        both = (
+            per_row(weights, self._size, "weights"),
+            per_row(other_weights, others, "other_weights"),
+        )
+        _core.weigh_pairs(*common, *both, sums)
+        return sums[()]
+
+    def in_box(
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        *,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+    ) -> NDArray[np.int64]:
+        """Return the rising ids of the points from `low` to `high` on every axis, inclusive.
+
+        On a periodic axis and for longitudes, `low` may exceed `high` to cross the seam.
+        """
+        bounds = per_axis(low, self._dims, "low"), per_axis(high, self._dims, "high")
+        return np.frombuffer(
+            _core.in_box(self._handle, options(threads, None, mask), *bounds)[1], INT64
+        )
 
     def _queries(self, queries: ArrayLike) -> Floats:
         array = as_floats(queries, "queries")
@@ -152,3 +342,25 @@ class Index:
                 f"queries must have shape (m, {self._dims}) or ({self._dims},), not {array.shape}"
             )
         return array
+
+    def _balls(self, queries: ArrayLike | None, radius: ArrayLike) -> tuple[Floats | None, Floats]:
+        return None if queries is None else self._queries(queries), as_doubles(radius, "radius")
+
+    def _result_dtype(self, queries: Floats | None) -> np.dtype[np.floating[Any]]:
+        return self._dtype if queries is None or queries.itemsize == 4 else FLOAT64
+
+    def _arrays(
+        self, blocks: tuple[memoryview, memoryview, memoryview | None], queries: Floats | None
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats | None]:
+        first, second, distances = blocks
+        return (
+            np.frombuffer(first, INT64),
+            np.frombuffer(second, INT64),
+            None if distances is None else np.frombuffer(distances, self._result_dtype(queries)),
+        )
+
+
+def _order(sort: Sort) -> int:
+    if sort not in _ORDERS:
+        raise ValueError(f'sort must be True, False or "id", not {sort!r}')
+    return _ORDERS.index(sort)

@@ -1,7 +1,7 @@
 """Turns what users pass into what the library takes, without rounding anything."""
 
 import operator
-from collections.abc import Sized
+from collections.abc import Callable, Sized
 from numbers import Integral
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+Progress: TypeAlias = Callable[[int, int], object]
 
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
@@ -97,19 +98,53 @@ def _from_objects(array: NDArray[Any], what: str) -> Floats:
     return floats
 
 
-def positive(value: SupportsIndex, what: str) -> int:
+def as_doubles(values: ArrayLike, what: str) -> Floats:
+    """Return one number or a flat list of them as a flat float64 array."""
+    array = np.array(values, ndmin=1) if type(values) is float else as_floats(values, what)
+    if array.ndim > 1:
+        raise ValueError(f"{what} must be one number or a flat list, not of shape {array.shape}")
+    return array.astype(FLOAT64, copy=False).reshape(-1)
+
+
+def per_axis(values: ArrayLike, dims: int, what: str) -> Floats:
+    array = as_doubles(values, what)
+    if len(array) != dims and np.ndim(values) > 0:
+        raise ValueError(f"{what} must be one number or {dims}, one per axis, not {len(array)}")
+    return np.repeat(array, dims // len(array)) if dims else array
+
+
+def per_row(values: ArrayLike | None, rows: int, what: str) -> Floats | None:
+    array = None if values is None else as_doubles(values, what)
+    if array is not None and len(array) != rows:
+        raise ValueError(f"{what} must have {rows} values, one per point, not {len(array)}")
+    return array
+
+
+def at_least(least: int, value: SupportsIndex, what: str) -> int:
     try:
         number = operator.index(value)
     except TypeError:
         raise ValueError(f"{what} must be an integer, not {value!r}") from None
-    if number < 1:
-        raise ValueError(f"{what} must be at least 1, not {number}")
+    if number < least:
+        raise ValueError(f"{what} must be at least {least}, not {number}")
     return number
 
 
-def thread_count(threads: SupportsIndex | None) -> int:
-    """Return the library's form, in which 0 is the default."""
-    return 0 if threads is None else min(positive(threads, "threads"), _MOST_THREADS)
+def options(
+    threads: SupportsIndex | None, progress: Progress | None, mask: ArrayLike | None
+) -> tuple[int, Progress | None, NDArray[np.bool_] | None]:
+    """Return what every call takes, in the library's form."""
+    count = 0 if threads is None else min(at_least(1, threads, "threads"), _MOST_THREADS)
+    if mask is None:
+        return count, progress, None
+    shown = np.asarray(mask)
+    # Integers are refused, as they could as well be a list of ids.
+    if shown.ndim != 1 or (shown.dtype != np.bool_ and shown.size):
+        raise ValueError(
+            "mask must be a flat array of booleans, one per point, "
+            f"not {shown.dtype} of shape {shown.shape}"
+        )
+    return count, progress, np.ascontiguousarray(shown, np.bool_)
 
 
 def choice(value: str, names: tuple[str, ...], what: str) -> int:

@@ -26,14 +26,16 @@ nearz_status nz_check_shape(const nearz_points *points, const char *what) {
     return NEARZ_OK;
 }
 
-static nearz_status refuse_value(const nearz_points *points, const char *what, size_t at) {
+nearz_status nz_refuse_value(const nearz_points *points, const char *what, size_t at) {
     return NZ_FAIL(NEARZ_ERROR_VALUE, "%s: row %zu has %s in column %zu", what, at / points->dims,
                    isnan(nz_value_at(points, at)) ? "NaN" : "infinity", at % points->dims);
 }
 
-/* The largest difference whose square, summed over the axes, leaves room for rounding. */
-static double widest_difference(nearz_type type, size_t dims) {
-    return sqrt((type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX) / 4 / (double)dims);
+/* The largest difference that, squared if need be and summed over the axes, leaves room for
+ * rounding. */
+static double widest_difference(const nearz_index *index, nearz_type type) {
+    const double term = (type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX) / 4 / (double)index->space.dims;
+    return index->space.norm == NZ_L2 ? sqrt(term) : term;
 }
 
 /* Below this extent, differences in the last place of a coordinate would underflow when squared. */
@@ -51,22 +53,23 @@ static size_t extreme_row(const nearz_points *points, size_t axis) {
     return extreme;
 }
 
-nearz_status nz_check_points(const nearz_points *points, const double *box) {
+nearz_status nz_check_points(const nearz_index *index, const nearz_points *points) {
+    const double *box = index->box;
     const size_t dims = points->dims;
     if (points->count == 0)
         return NEARZ_OK;
     if (isinf(box[0])) {
         const double largest = points->type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX;
         const struct nz_build_kernels *kernels = nz_build_kernels_for(points->type);
-        return refuse_value(points, "points",
-                            kernels->first_beyond(points->data, points->count * dims, largest));
+        return nz_refuse_value(points, "points",
+                               kernels->first_beyond(points->data, points->count * dims, largest));
     }
     size_t widest = 0;
     for (size_t axis = 1; axis < dims; axis++)
         if (box[dims + axis] - box[axis] > box[dims + widest] - box[widest])
             widest = axis;
     const double extent = box[dims + widest] - box[widest];
-    if (extent > widest_difference(points->type, dims)) {
+    if (extent > widest_difference(index, points->type)) {
         const size_t row = extreme_row(points, widest);
         return NZ_FAIL(NEARZ_ERROR_RANGE,
                        "points: row %zu is out of range, with %g in column %zu: distances would "
@@ -74,7 +77,7 @@ nearz_status nz_check_points(const nearz_points *points, const double *box) {
                        row, nz_value_at(points, row * dims + widest), widest,
                        type_name(points->type), range_advice(points->type));
     }
-    if (extent > 0 && extent < narrowest_extent(points->type))
+    if (index->space.norm == NZ_L2 && extent > 0 && extent < narrowest_extent(points->type))
         return NZ_FAIL(NEARZ_ERROR_RANGE,
                        "points: their range is only %g: distances would underflow %s; %s", extent,
                        type_name(points->type), range_advice(points->type));
@@ -84,21 +87,49 @@ nearz_status nz_check_points(const nearz_points *points, const double *box) {
 nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries) {
     const size_t dims = queries->dims;
     const size_t values = queries->count * dims;
-    const double widest = widest_difference(queries->type, dims);
-    /* Ordinary values pass on their magnitude alone. */
+    /* Ordinary values pass on their magnitude alone, and a few need no vectors. */
+    if (values <= 8 && index->magnitude < 1e15) {
+        bool ordinary = true;
+        for (size_t at = 0; at < values; at++)
+            ordinary &= fabs(nz_value_at(queries, at)) < 1e15;
+        if (ordinary)
+            return NEARZ_OK;
+    }
+    const double widest = widest_difference(index, queries->type);
     size_t at = nz_build_kernels_for(queries->type)
                     ->first_beyond(queries->data, values, widest - index->magnitude);
     for (; at < values; at++) {
         const double value = nz_value_at(queries, at);
         const double *low = index->box + at % dims;
         if (!isfinite(value))
-            return refuse_value(queries, "queries", at);
+            return nz_refuse_value(queries, "queries", at);
         if (value - *low > widest || low[dims] - value > widest)
             return NZ_FAIL(NEARZ_ERROR_RANGE,
                            "queries: row %zu is out of range, with %g in column %zu: distances "
                            "would overflow %s; %s",
                            at / dims, value, at % dims, type_name(queries->type),
                            range_advice(queries->type));
+    }
+    return NEARZ_OK;
+}
+
+nearz_status nz_check_radii(nearz_radii radii, size_t queries) {
+    if (radii.count != 1 && radii.count != queries)
+        return NZ_FAIL(
+            NEARZ_ERROR_ARGUMENT,
+            "radius must be one value or one per query, but there are %zu for %zu queries",
+            radii.count, queries);
+    if (radii.count && !radii.values)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the radii must not be NULL");
+    for (size_t i = 0; i < radii.count; i++) {
+        if (radii.values[i] >= 0)
+            continue;
+        if (radii.count == 1)
+            return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "radius must not be negative or NaN, but is %g",
+                           radii.values[i]);
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
+                       "radius must not be negative or NaN, but is %g in row %zu", radii.values[i],
+                       i);
     }
     return NEARZ_OK;
 }

@@ -6,11 +6,17 @@
 
 nearz_status nz_check_shape(const nearz_points *points, const char *what);
 
-/* `box` is what nz_find_box gave for the points. */
-nearz_status nz_check_points(const nearz_points *points, const double *box);
+/* For the NaN or infinity at that place among the values. */
+nearz_status nz_refuse_value(const nearz_points *points, const char *what, size_t at);
+
+/* The index has the points' box, as nz_find_box gave it. */
+nearz_status nz_check_points(const nearz_index *index, const nearz_points *points);
 
 /* `queries` have the arithmetic's type. */
 nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries);
+
+/* Checks that there is one radius or one per query, and that none is negative or NaN. */
+nearz_status nz_check_radii(nearz_radii radii, size_t queries);
 
 /* Copies a caller's options, if any, over the defaults in `options`. */
 nearz_status nz_read_options(void *options, size_t size, const void *given);

@@ -2,22 +2,42 @@
 #ifndef NZ_INDEX_H
 #define NZ_INDEX_H
 
-#include "index/build.h"
+#include "index/mapping.h"
 
 #include <nearz/nearz.h>
+#include <string.h>
 
 struct nearz_index {
-    struct nz_cloud cloud;
-    struct nz_space space;
+    /* As the user gave them. */
+    nearz_build_options options; /* without the callback; its engine is never AUTO */
     nearz_type type;
-    nearz_engine engine;
-    unsigned threads;
+    size_t dims;
+
+    /* As they are searched: after the metric's mapping. */
+    struct nz_cloud cloud;
+    nearz_type stored_type;
+    enum nz_map map;
+    struct nz_space space; /* with periods of double */
+    const float *single_periods;
+    double *box;      /* lower bounds, then upper bounds */
     double magnitude; /* of the largest coordinate */
-    double box[];     /* lower bounds, then upper bounds */
+
+    /* The rows before the mapping, if the cloud cannot stand in for them. */
+    struct nz_cloud given;
+    /* Float points that the mapping rounded cannot answer double queries. The first such query
+     * builds an index of the same points as doubles. */
+    bool needs_twin;
+    _Atomic(nearz_index *) twin;
+
+    double storage[]; /* for the box and the periods */
 };
 
 NZ_INLINE const struct nz_build_kernels *nz_build_kernels_for(nearz_type type) {
     return &nz_kernels_for(type == NEARZ_FLOAT32 ? NZ_SINGLE : NZ_DOUBLE)->build;
+}
+
+NZ_INLINE size_t nz_type_bytes(nearz_type type) {
+    return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
 }
 
 NZ_INLINE double nz_value_at(const nearz_points *points, size_t at) {
@@ -25,9 +45,40 @@ NZ_INLINE double nz_value_at(const nearz_points *points, size_t at) {
                                          : ((const double *)points->data)[at];
 }
 
-/* Roughly how long it takes to put rows in the curve's order. */
-NZ_INLINE size_t nz_build_nanoseconds(size_t count, size_t dims) {
-    return count * (8 + 2 * dims);
+NZ_INLINE nearz_points nz_points_from(const nearz_points *points, size_t first, size_t count) {
+    const size_t skip = first * points->dims * nz_type_bytes(points->type);
+    return (nearz_points){skip ? (const char *)points->data + skip : points->data, count,
+                          points->dims, points->type};
 }
+
+NZ_INLINE void nz_widen(const float *from, size_t count, double *to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
+/* `to` may be the same memory as `from`. */
+NZ_INLINE void nz_narrow(const double *from, size_t count, void *to) {
+    for (size_t i = 0; i < count; i++) {
+        const float value = (float)from[i];
+        memcpy((char *)to + i * sizeof value, &value, sizeof value);
+    }
+}
+
+/* The points, with as many of `threads` as a few passes over them can use. */
+NZ_INLINE struct nz_source nz_source_of(const nearz_points *points, unsigned threads,
+                                        struct nz_watch *watch) {
+    return (struct nz_source){
+        .rows = {points->data, points->count, points->dims},
+        .kernels = nz_build_kernels_for(points->type),
+        .team = {nz_threads_for(threads, points->count * (8 + 2 * points->dims)), watch},
+    };
+}
+
+/* The index that answers double queries: this one, or its twin. */
+nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **wide);
+
+/* `points` have passed nz_check_shape, and `options` have an engine that is not AUTO. */
+nearz_status nz_index_make(const nearz_points *points, const nearz_build_options *options,
+                           struct nz_watch *watch, nearz_index **index);
 
 #endif

@@ -8,29 +8,43 @@ enum { NZ_LOCAL_VALUES = 512, NZ_LOCAL_SCRATCH = 6 << 10 };
 
 /* One call. The local arrays keep a small one free of allocations. */
 struct nz_search {
-    const nearz_index *index;
+    const nearz_index *index; /* may be the twin of the one that was asked */
     nearz_search_options options;
+    struct nz_space space;
     const struct nz_search_kernels *kernels;
-    nearz_points queries; /* checked, and of the arithmetic's type */
+    nearz_type result_type;
+    bool own;             /* whether the queries are the index's points */
+    nearz_points queries; /* mapped, checked and of the arithmetic's type; no data if `own` */
     struct nz_watch watch;
 
     struct nz_worker *workers;
     unsigned worker_count;
     size_t work; /* of the workers dismissed so far */
 
-    void *converted;
+    /* Kept from one pass to the next. */
+    struct nz_cloud ordered;
+    size_t ordered_first;
+    uint32_t *shown;
+
+    void *widened, *mapped;
     struct nz_worker local_worker;
     _Alignas(NZ_LINE) char local_scratch[NZ_LOCAL_SCRATCH];
-    double local_values[NZ_LOCAL_VALUES];
+    double local_widened[NZ_LOCAL_VALUES], local_mapped[NZ_LOCAL_VALUES];
 };
 
-/* `queries` is NULL where the index's own points are the queries; `total` is for progress.
- * On success, the search must be ended or freed. */
+/* `queries` is NULL where they are the index's own points. On success, the search must be ended. */
 nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
-                             const nearz_points *queries, const nearz_search_options *options,
-                             size_t total);
-nearz_status nz_search_end(struct nz_search *search, bool completed);
-void nz_search_free(struct nz_search *search);
+                             const nearz_points *queries, const nearz_search_options *options);
+
+/* Frees the search and returns `status`, unless that is OK and the last report is cancelled. */
+nearz_status nz_search_end(struct nz_search *search, nearz_status status);
+
+/* The status of a step that has completed, or else ran out of memory or was cancelled. */
+nearz_status nz_search_step(struct nz_search *search, bool completed);
+
+/* A job for `count` of the queries from `first` on, with results from row 0. */
+struct nz_job nz_search_job(struct nz_search *search, enum nz_question question, size_t first,
+                            size_t count);
 
 /* The team for about `nanoseconds` of work. */
 struct nz_team nz_search_team(struct nz_search *search, size_t nanoseconds);
@@ -38,13 +52,12 @@ struct nz_team nz_search_team(struct nz_search *search, size_t nanoseconds);
 /* Replaces the workers by `count` new ones. */
 bool nz_search_hire(struct nz_search *search, unsigned count, size_t scratch_bytes);
 
-NZ_INLINE const void *nz_search_row(const struct nz_search *search, size_t row) {
-    return (const char *)search->queries.data +
-           row * search->queries.dims * search->kernels->real_bytes;
-}
+/* Makes `search->ordered` a tree of `count` queries from `first` on, with ids from 0. */
+bool nz_search_order(struct nz_search *search, size_t first, size_t count);
 
-/* Puts `count` queries in the curve's order, as a tree whose ids count from `first`'s row as 0. */
-bool nz_search_order(struct nz_search *search, size_t first, size_t count,
-                     struct nz_cloud *ordered);
+/* Whether kernels write doubles where the user gets floats, as they do for haversine. */
+NZ_INLINE bool nz_search_narrows(const struct nz_search *search) {
+    return search->result_type != search->queries.type;
+}
 
 #endif

@@ -46,6 +46,10 @@ NZ_INLINE unsigned nz_lowest_bit(uint32_t bits) {
     return (unsigned)__builtin_ctz(bits);
 }
 
+NZ_INLINE size_t nz_bit_count(uint32_t bits) {
+    return (size_t)__builtin_popcount(bits);
+}
+
 /* The lowest `count` bits, for a count up to 32. */
 NZ_INLINE uint32_t nz_first_bits(size_t count) {
     return (uint32_t)((UINT64_C(1) << count) - 1);

@@ -13,7 +13,8 @@ static enum nz_isa widest(void) {
         !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("fma"))
         return NZ_SSE2;
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
-        !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl"))
+        !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl") ||
+        !__builtin_cpu_supports("avx512vnni"))
         return NZ_AVX2;
     return NZ_AVX512;
 }

@@ -47,7 +47,8 @@ static void place_buckets(const struct pass *pass) {
 bool nz_radix_pass(struct nz_team team, const uint64_t *from, uint64_t *to, size_t count,
                    unsigned shift, unsigned bits) {
     uint32_t places[1][BUCKETS];
-    struct pass pass = {from, to, count, 1, shift, nz_first_bits(bits), places};
+    struct pass pass = {from, NULL, count, 1, shift, nz_first_bits(bits), places};
+    pass.to = to;
     const size_t slices = nz_min(count / SLICE_ITEMS, nz_min(4 * (size_t)team.threads, MAX_SLICES));
     void *shared = team.threads > 1 && slices > 1 ? nz_alloc(slices, sizeof places) : NULL;
     if (!shared) {

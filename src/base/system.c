@@ -12,6 +12,9 @@
 
 enum { PATH_BYTES = 1024 };
 
+static const char own_groups[] = "/proc/self/cgroup";
+static const char cgroup_mount[] = "/sys/fs/cgroup";
+
 void nz_affinity_get(struct nz_affinity *affinity) {
     memset(affinity, 0, sizeof *affinity);
 #ifdef __linux__
@@ -43,7 +46,7 @@ static void read_numbers(const char *folder, const char *name, long numbers[2]) 
     (void)fclose(file);
 }
 
-static unsigned group_cpus(const char *folder) {
+static size_t group_cpus(const char *folder) {
     long quota[2];
     read_numbers(folder, "cpu.max", quota);
     long period = quota[1];
@@ -53,16 +56,35 @@ static unsigned group_cpus(const char *folder) {
         read_numbers(folder, "cpu.cfs_quota_us", quota);
     }
     if (quota[0] <= 0 || period <= 0)
-        return UINT_MAX;
-    return (unsigned)nz_min(nz_ceil_div((size_t)quota[0], (size_t)period), UINT_MAX);
+        return SIZE_MAX;
+    return nz_ceil_div((size_t)quota[0], (size_t)period);
 }
 
-unsigned nz_cgroup_cpus(const char *membership, const char *mount) {
-    unsigned cpus = UINT_MAX;
+static size_t group_bytes(const char *folder) {
+    long limit[2];
+    read_numbers(folder, "memory.max", limit);
+    if (limit[0] <= 0)
+        read_numbers(folder, "memory.limit_in_bytes", limit);
+    return limit[0] > 0 ? (size_t)limit[0] : SIZE_MAX;
+}
+
+/* Whether `name` is among the comma-separated `names`. */
+static bool lists(const char *names, const char *name) {
+    for (size_t length = 0; *names; names += length + (names[length] == ',')) {
+        length = strcspn(names, ",");
+        if (length == strlen(name) && strncmp(names, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static size_t tightest_limit(const char *membership, const char *mount, const char *controller,
+                             size_t (*limit_of)(const char *folder)) {
+    size_t limit = SIZE_MAX;
     FILE *file = fopen(membership, "re");
     if (!file)
-        return cpus;
-    char controllers[PATH_BYTES / 4];
+        return limit;
+
     char line[PATH_BYTES / 2];
     while (fgets(line, sizeof line, file)) { /* number:controllers:path */
         line[strcspn(line, "\n")] = '\0';
@@ -71,25 +93,45 @@ unsigned nz_cgroup_cpus(const char *membership, const char *mount) {
         if (!path)
             continue;
         *path++ = '\0';
-        (void)snprintf(controllers, sizeof controllers, ",%.200s,", names);
-        if (*names && !strstr(controllers, ",cpu,"))
+        if (*names && !lists(names, controller))
             continue;
         /* Climb to the mount itself, which in a container is the container's own group. */
         for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
             char folder[PATH_BYTES];
             *end = '\0';
-            (void)snprintf(folder, sizeof folder, "%s%s%s", mount, *names ? "/cpu" : "", path);
-            cpus = (unsigned)nz_min(cpus, group_cpus(folder));
+            (void)snprintf(folder, sizeof folder, "%s/%s%s", mount, *names ? controller : "", path);
+            limit = nz_min(limit, limit_of(folder));
         }
     }
     (void)fclose(file);
-    return cpus;
+    return limit;
+}
+
+unsigned nz_cgroup_cpus(const char *membership, const char *mount) {
+    return (unsigned)nz_min(tightest_limit(membership, mount, "cpu", group_cpus), UINT_MAX);
+}
+
+size_t nz_cgroup_bytes(const char *membership, const char *mount) {
+    return tightest_limit(membership, mount, "memory", group_bytes);
+}
+
+size_t nz_available_bytes(void) {
+    size_t bytes = nz_times((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (file) {
+        static const char label[] = "MemAvailable:";
+        for (char line[128]; fgets(line, sizeof line, file);)
+            if (strncmp(line, label, sizeof label - 1) == 0)
+                bytes = nz_times(strtoull(line + sizeof label - 1, NULL, 10), 1024);
+        (void)fclose(file);
+    }
+    return nz_min(bytes, nz_cgroup_bytes(own_groups, cgroup_mount));
 }
 
 static unsigned quota_cpus;
 
 static void read_quota(void) {
-    quota_cpus = nz_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
+    quota_cpus = nz_cgroup_cpus(own_groups, cgroup_mount);
 }
 
 unsigned nz_usable_cpus(void) {

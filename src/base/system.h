@@ -19,6 +19,12 @@ unsigned nz_usable_cpus(void);
  * ancestors, with the hierarchy mounted at `mount`. UINT_MAX if there is none. */
 unsigned nz_cgroup_cpus(const char *membership, const char *mount);
 
+/* Likewise the tightest memory limit, or SIZE_MAX. */
+size_t nz_cgroup_bytes(const char *membership, const char *mount);
+
+/* The most memory that the process could still fill, as far as the system tells. */
+size_t nz_available_bytes(void);
+
 /* Nanoseconds on a monotonic clock. */
 uint64_t nz_now(void);
 

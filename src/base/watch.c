@@ -3,7 +3,8 @@
 #include "base/system.h"
 
 void nz_watch_start(struct nz_watch *watch, nz_progress_fn *callback, void *context, size_t total) {
-    *watch = (struct nz_watch){.callback = callback, .context = context, .total = total};
+    *watch =
+        (struct nz_watch){.callback = callback, .context = context, .total = total, .passes = 1};
     if (callback)
         watch->owner = pthread_self();
 }
@@ -16,7 +17,8 @@ static void report(struct nz_watch *watch, size_t done) {
 bool nz_watch_poll(struct nz_watch *watch) {
     if (watch->callback && pthread_equal(watch->owner, pthread_self()) && nz_now() >= watch->due) {
         /* Only nz_watch_finish says that all is done. */
-        const size_t done = atomic_load_explicit(&watch->done, memory_order_relaxed);
+        const size_t done =
+            atomic_load_explicit(&watch->done, memory_order_relaxed) / watch->passes;
         report(watch, done - (done && done == watch->total));
         watch->due = nz_now() + NZ_REPORT_NANOSECONDS;
     }

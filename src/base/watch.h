@@ -15,6 +15,7 @@ struct nz_watch {
     pthread_t owner; /* the only thread that calls back */
     uint64_t due;
     size_t total;
+    size_t passes; /* how often the work goes through the total */
     atomic_size_t done;
     atomic_bool cancelled;
 };

@@ -14,7 +14,8 @@ struct nz_source {
 
 enum nz_cuts { NZ_CUT_CURVE, NZ_CUT_MEDIAN };
 
-/* All of these return false if memory runs out or the call is cancelled, and then own nothing. */
+/* All of these return false if memory runs out or the call is cancelled, and what they leave
+ * must still be freed. */
 
 /* Finds the box (dims lower bounds, then dims upper bounds) around `count` items, or around all the
  * rows if `items` is NULL. In the second case it also copes with NaN: the box is then infinite. */
@@ -24,6 +25,12 @@ bool nz_find_box(const struct nz_source *source, const uint64_t *items, size_t c
 bool nz_build_tree(const struct nz_source *source, enum nz_cuts cuts, const double *box,
                    struct nz_cloud *tree);
 bool nz_build_flat(const struct nz_source *source, struct nz_cloud *flat);
+
+/* Adds codes for the Euclidean filter, where they are worth having. */
+bool nz_build_codes(const struct nz_source *source, struct nz_cloud *flat);
+
+/* Writes the points as rows, by id. */
+void nz_cloud_rows(const struct nz_cloud *cloud, size_t coord_bytes, void *rows);
 
 void nz_cloud_free(struct nz_cloud *cloud);
 size_t nz_cloud_bytes(const struct nz_cloud *cloud, size_t coord_bytes);

@@ -8,7 +8,7 @@ struct keying {
     const struct nz_source *source;
     uint64_t *items;
     size_t count, axis;
-    double centre, scale;
+    double centre;
 };
 
 static void key_part(void *context, size_t part, unsigned seat) {
@@ -17,7 +17,7 @@ static void key_part(void *context, size_t part, unsigned seat) {
     const size_t begin = part * KEYING_STEP;
     keying->source->kernels->axis_keys(&keying->source->rows, keying->items + begin,
                                        nz_min(KEYING_STEP, keying->count - begin), keying->axis,
-                                       keying->centre, keying->scale);
+                                       keying->centre);
 }
 
 /* The median of three samples, which a far outlier does not move. */
@@ -38,20 +38,19 @@ static double typical_value(const struct keying *keying) {
 
 size_t nz_cut_median(const struct nz_cutter *cutter, struct nz_range *range) {
     const size_t dims = cutter->source.rows.dims;
-    struct keying keying = {&cutter->source, nz_range_items(cutter, range), range->count, 0, 0, 0};
+    struct keying keying = {&cutter->source, nz_range_items(cutter, range), range->count, 0, 0};
     if (!nz_find_box(&cutter->source, keying.items, range->count, cutter->box))
         return 0;
-    double width = 0x1p-900;
+    double width = 0;
     for (size_t axis = 0; axis < dims; axis++) {
         if (cutter->box[dims + axis] - cutter->box[axis] > width) {
             width = cutter->box[dims + axis] - cutter->box[axis];
             keying.axis = axis;
         }
     }
-    /* Keys are floats: this scale leaves most of their range for differences far below the width.
-     * Equal keys are parted by id, which lets searches among equal points prune by id. */
+    /* Equal keys are parted by id, which lets searches among equal points prune by id. */
     keying.centre = typical_value(&keying);
-    keying.scale = 0x1p120 / width;
+
     if (!nz_parallel(cutter->source.team, nz_ceil_div(range->count, KEYING_STEP), key_part,
                      &keying))
         return 0;

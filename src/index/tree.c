@@ -334,7 +334,6 @@ bool nz_build_tree(const struct nz_source *source, enum nz_cuts cuts, const doub
     for (size_t i = 0; i < builder.piece_count; i++)
         nz_free(builder.pieces[i].grove.nodes);
     nz_free(builder.pieces);
-    if (!built)
-        nz_cloud_free(tree);
+
     return built;
 }

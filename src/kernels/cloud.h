@@ -19,22 +19,36 @@ struct nz_node {
     nz_family children; /* unused in a leaf */
 };
 
-/* Points in blocks. A block of c points from position b starts at coords + b * dims and is stored
- * by axis: c first coordinates, then c second ones, and so on.
+/* Points as small integers, for the scan's filter. codes.h has the layout, which depends on the
+ * instruction set. */
+struct nz_codes {
+    unsigned bits; /* per coordinate: 8 or 16, or 0 if there are no codes */
+    double scale;
+    double *centre;
+    void *blocks;
+    size_t bytes;
+};
+
+/* A tree or a flat list of points.
  *
- * In a tree the blocks are the leaves. A family of c nodes from number f has its boxes at
- * boxes + f * 2 * dims in the same way: dims columns of c lower bounds, then dims of upper bounds.
- * Children come before their parents.
+ * In a tree, a leaf of c points from position b starts at coords + b * dims and is stored by axis:
+ * c first coordinates, then c second ones, and so on. A family of c nodes from number f has its
+ * boxes at boxes + f * 2 * dims in the same way: dims columns of c lower bounds, then dims columns
+ * of upper bounds. Children come before their parents.
  *
- * A flat cloud has no nodes and no ids: it keeps the input's order, in blocks of NZ_LEAF. */
+ * A flat cloud has no nodes and no ids: its coords are the input's rows. */
 struct nz_cloud {
     size_t count, dims;
     void *coords;
+
     uint32_t *ids;
     struct nz_node *nodes;
     void *boxes;
     size_t node_count;
     nz_family top;
+
+    double *norms; /* if not NULL, each row of a flat cloud is divided by its norm when read */
+    struct nz_codes codes;
 };
 
 NZ_INLINE nz_family nz_family_of(size_t first, size_t size) {

@@ -89,17 +89,4 @@ static void fill_tree(const struct nz_rows *rows, const struct nz_cloud *tree, n
     }
 }
 
-static void fill_flat(const struct nz_rows *rows, const struct nz_cloud *flat, size_t begin,
-                      size_t end) {
-    const size_t dims = rows->dims;
-    for (; begin < end; begin += NZ_LEAF) {
-        const size_t count = nz_min(NZ_LEAF, end - begin);
-        const coord *source = (const coord *)rows->data + begin * dims;
-        coord *restrict block = (coord *)flat->coords + begin * dims;
-        for (size_t axis = 0; axis < dims; axis++)
-            for (size_t i = 0; i < count; i++)
-                block[axis * count + i] = source[i * dims + axis];
-    }
-}
-
 #endif

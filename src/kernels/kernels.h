@@ -3,8 +3,7 @@
 #ifndef NZ_KERNELS_H
 #define NZ_KERNELS_H
 
-#include "base/watch.h"
-#include "kernels/cloud.h"
+#include "kernels/job.h"
 
 /* Row-major points. */
 struct nz_rows {
@@ -37,65 +36,55 @@ struct nz_build_kernels {
                        size_t count, const struct nz_key_plan *plan, uint64_t *keyed);
     /* Keys that rise along one axis, and are finest around `centre`. */
     void (*axis_keys)(const struct nz_rows *rows, uint64_t *items, size_t count, size_t axis,
-                      double centre, double scale);
+                      double centre);
     /* Fills coordinates, boxes and least ids below `family`. Nodes before `done` have theirs. */
     void (*fill_tree)(const struct nz_rows *rows, const struct nz_cloud *tree, nz_family family,
                       size_t done);
-    void (*fill_flat)(const struct nz_rows *rows, const struct nz_cloud *flat, size_t begin,
-                      size_t end);
+
+    /* Sets the centre, the scale, the bits and the size of a flat cloud's codes. */
+    size_t (*codes_scratch)(size_t dims);
+    void (*plan_codes)(struct nz_cloud *flat, void *scratch);
+    /* `begin` is a multiple of NZ_LEAF. */
+    void (*fill_codes)(const struct nz_cloud *flat, size_t begin, size_t end, void *scratch);
 };
 
-struct nz_space {
-    size_t dims;
+typedef void nz_range_kernel(const struct nz_job *job, struct nz_worker *worker, size_t begin,
+                             size_t end);
+
+struct nz_tree_kernels {
+    size_t (*scratch)(const struct nz_job *job);
+    nz_range_kernel *rows;   /* for those of `job->rows`; NULL if queries must be ordered */
+    nz_range_kernel *leaves; /* for the leaves among those nodes of `job->ordered` */
 };
 
-enum nz_self { NZ_SELF_UNKNOWN, NZ_SELF_LEFT_OUT, NZ_SELF_FIRST };
-
-/* One search for nearest neighbours. Queries have the arithmetic's type. */
-struct nz_knn {
-    const struct nz_cloud *points;
-    const struct nz_space *space;
-    /* The queries are `rows` or else, in `ordered`, those with ids from `first_id` on. */
-    const void *rows;
-    const struct nz_cloud *ordered;
-    size_t first_id, count;
-    enum nz_self self;
-    size_t k;      /* slots in a row of the result */
-    size_t wanted; /* neighbours to find, self included; from 1 to the number of points */
-    double limit;  /* unrooted and inclusive */
-    void *distances;
-    int64_t *ids;
+/* A scan keeps a group of queries in its scratch: start, then any points, then finish. */
+enum { NZ_SCAN_GROUP = 64 };
+struct nz_scan_kernels {
+    size_t (*scratch)(const struct nz_job *job, size_t queries);
+    void (*start)(const struct nz_job *job, struct nz_worker *worker, size_t first, size_t queries);
+    nz_range_kernel *points; /* `begin` is a multiple of NZ_LEAF, and rises from call to call */
+    /* Merges what `count` workers found for the same queries, and writes the result. */
+    void (*finish)(const struct nz_job *job, struct nz_worker *workers, size_t count);
 };
 
-/* One thread's part in a search. */
-struct nz_worker {
-    _Alignas(NZ_LINE) void *scratch;
-    struct nz_watch *watch;
-    size_t work;      /* coordinates compared so far */
-    size_t next_poll; /* at this much work */
+/* The points that lie between `low` and `high` on every axis. On an axis where `low` is the
+ * greater, those that do not lie strictly between them. */
+struct nz_box_job {
+    const struct nz_job *job; /* for its points and mask */
+    const double *low, *high;
+    const double *hull; /* a plain box that holds all of that */
 };
 
 struct nz_search_kernels {
     size_t real_bytes;
     /* The largest unrooted distance that is reported as at most `radius`. */
     double (*limit_for)(const struct nz_space *space, double radius);
-
-    /* Scratch bytes for knn_rows and knn_leaves. */
-    size_t (*knn_scratch)(const struct nz_knn *job);
-    void (*knn_rows)(const struct nz_knn *job, struct nz_worker *worker, size_t begin, size_t end);
-    /* Searches for the queries in the leaves among those nodes of `job->ordered`. */
-    void (*knn_leaves)(const struct nz_knn *job, struct nz_worker *worker, size_t begin,
-                       size_t end);
-
-    /* A scan keeps a group of queries in its scratch: start, then any points, then finish. */
-    size_t (*scan_scratch)(const struct nz_knn *job, size_t queries);
-    void (*scan_start)(const struct nz_knn *job, struct nz_worker *worker, size_t first,
-                       size_t queries);
-    /* `begin` is a multiple of NZ_LEAF, and rises from call to call. */
-    void (*scan_points)(const struct nz_knn *job, struct nz_worker *worker, size_t begin,
-                        size_t end);
-    /* Merges what `count` workers found for the same queries, and writes the result. */
-    void (*scan_finish)(const struct nz_knn *job, struct nz_worker *workers, size_t count);
+    /* For each node: a bit per shown point of a leaf, or else how many points are shown. */
+    void (*summarise_mask)(const struct nz_cloud *tree, const uint8_t *mask, uint32_t *shown);
+    struct nz_tree_kernels tree[NZ_TALLY + 1]; /* by question */
+    struct nz_scan_kernels scan;
+    /* Double arithmetic only. Returns the count, and writes the first `room` ids found. */
+    size_t (*in_box)(const struct nz_box_job *box, int64_t *ids, size_t room);
 };
 
 enum nz_precision {
@@ -112,17 +101,5 @@ struct nz_kernels {
 /* NULL if NEARZ_ISA names an instruction set that this processor lacks. */
 const struct nz_kernels *nz_kernels_for(enum nz_precision precision);
 const char *nz_kernels_isa(void);
-
-enum { NZ_WORK_BETWEEN_POLLS = 1 << 21 };
-
-/* Polls now and then. Returns false once the call is cancelled. */
-NZ_INLINE bool nz_worker_poll(struct nz_worker *worker) {
-    if (worker->work < worker->next_poll)
-        return true;
-    if (!nz_watch_poll(worker->watch))
-        return false;
-    worker->next_poll = worker->work + NZ_WORK_BETWEEN_POLLS;
-    return true;
-}
 
 #endif

@@ -137,12 +137,13 @@ static void curve_keys(const struct nz_rows *rows, const uint64_t *items, size_t
 }
 
 static void axis_keys(const struct nz_rows *rows, uint64_t *items, size_t count, size_t axis,
-                      double centre, double scale) {
+                      double centre) {
     for (size_t i = 0; i < count; i++) {
         const uint32_t id = (uint32_t)items[i];
-        const float offset = (float)((row_of(rows, id)[axis] - centre) * scale + 0.0);
-        uint32_t key = 0;
-        memcpy(&key, &offset, sizeof key);
+        const double offset = row_of(rows, id)[axis] - centre + 0.0;
+        uint64_t bits = 0;
+        memcpy(&bits, &offset, sizeof bits);
+        uint32_t key = (uint32_t)(bits >> 32);
         key ^= (0U - (key >> 31)) | UINT32_C(1) << 31; /* Floats now order as integers. */
         items[i] = (uint64_t)key << 32 | id;
     }

@@ -12,6 +12,7 @@
 #ifndef NZ_KNN_PACKET_H
 #define NZ_KNN_PACKET_H
 
+#include "kernels/mask.h"
 #include "kernels/packet.h"
 #include "kernels/shortlist.h"
 
@@ -128,7 +129,7 @@ NZ_INLINE void group_start(struct group *group, size_t wanted, real extent) {
 }
 
 /* Returns false if slots run out, as they do among many ties or if the queries lie far apart. */
-NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_knn *job,
+NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
                                 struct packet *packet, struct group *groups, size_t *work) {
     const struct nz_cloud *tree = job->points;
     const size_t wanted = job->wanted;
@@ -137,22 +138,25 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_knn *job,
     struct walk walk = walk_start(stack, tree, space, packet_box(packet));
     for (struct visit visit; walk_next(&walk, space, limit, true, &visit);) {
         const struct nz_node *node = visit.node;
+        if (all_hidden(job, node))
+            continue;
         if (!nz_is_leaf(node)) {
             if (limit == REAL_MAX || packet_reach(packet, space, visit.box))
-                walk_open(&walk, space, packet_box(packet), node->children);
+                walk_open(&walk, space, packet_box(packet), node->children, 0);
             continue;
         }
         uint32_t reach = packet_reach(packet, space, visit.box);
         const coord *points = leaf_coords(tree, space.dims, node);
-        *work += (size_t)__builtin_popcount(reach) * NZ_LEAF * space.dims;
+        *work += nz_bit_count(reach) * NZ_LEAF * space.dims;
         while (reach) {
             const size_t number = nz_lowest_bit(reach) / INT_LANES;
             const uint32_t lanes = reach & nz_first_bits(INT_LANES) << (number * INT_LANES);
             reach ^= lanes;
             struct group *group = &groups[number];
-            uint32_t chosen = nz_first_bits(node->count);
-            if (group->count >= wanted)
-                chosen &= points_of_use(packet, space, lanes, points, node->count);
+            const bool limited = group->count >= wanted || job->limit < REAL_MAX;
+            const uint32_t chosen = shown_in_leaf(
+                job, node,
+                limited ? points_of_use(packet, space, lanes, points, node->count) : UINT32_MAX);
             if (group->count + NZ_LEAF > EMPTY_SLOT)
                 return false;
             fill_slots(group, space, packet->coords + number * INT_LANES, points,
@@ -168,7 +172,7 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_knn *job,
     return true;
 }
 
-NZ_NOINLINE bool search_packet(const struct nz_knn *job, struct packet *packet,
+NZ_NOINLINE bool search_packet(const struct nz_job *job, struct packet *packet,
                                struct group *groups, size_t *work) {
     return SPECIALISE(search_packet_in, *job->space, job, packet, groups, work);
 }

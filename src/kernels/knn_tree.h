@@ -10,16 +10,16 @@
 enum { SPARSEST = 32 };
 
 struct tree_search {
-    const struct nz_knn *job;
+    struct packet packet;
+    const struct nz_job *job;
     struct nz_worker *worker;
     struct shortlist list;
-    struct packet packet;
     struct group *groups;     /* NULL if packets are of no use */
     struct neighbours staged; /* a packet's results, lane after lane */
     real guess;               /* at the next query's last distance, or 0 */
 };
 
-NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_knn *job,
+NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_job *job,
                                    void *memory) {
     struct scratch scratch = {memory, 0};
     size_t room = 2 * job->wanted;
@@ -28,8 +28,7 @@ NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_k
         packet_carve(&search->packet, &scratch, job->space->dims);
         if (job->wanted <= PACKET_MOST_WANTED && job->count * SPARSEST >= job->points->count) {
             search->groups = carve(&scratch, GROUPS, sizeof *search->groups);
-            search->staged.distances = carve(&scratch, PACKET * job->wanted, sizeof(real));
-            search->staged.ids = carve(&scratch, PACKET * job->wanted, sizeof(uint32_t));
+            search->staged = neighbours_carve(&scratch, PACKET * job->wanted);
             room = SLOTS;
         }
     }
@@ -37,12 +36,12 @@ NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_k
     return scratch.used;
 }
 
-static size_t knn_scratch(const struct nz_knn *job) {
+static size_t knn_scratch(const struct nz_job *job) {
     struct tree_search search;
     return tree_search_carve(&search, job, NULL);
 }
 
-static void knn_rows(const struct nz_knn *job, struct nz_worker *worker, size_t begin, size_t end) {
+static void knn_rows(const struct nz_job *job, struct nz_worker *worker, size_t begin, size_t end) {
     struct tree_search search;
     tree_search_carve(&search, job, worker->scratch);
     struct shortlist *list = &search.list;
@@ -52,15 +51,15 @@ static void knn_rows(const struct nz_knn *job, struct nz_worker *worker, size_t 
             search_single(job, (const real *)job->rows + row * job->space->dims, 1, list);
         take_roots(job->space, list->found.distances, list->count);
         write_row(job, row, list->found, list->count);
+        worker->answered += 1;
     }
-    nz_watch_advance(worker->watch, end - begin);
 }
 
 /* Queries come in the curve's order, so for a large k the last one's radius is a good guess. Most
  * sorting is then saved; if too few turn up, the search runs again without it. */
 static void search_lane(struct tree_search *search, size_t lane) {
     enum { GUESS_FROM = 12 };
-    const struct nz_knn *job = search->job;
+    const struct nz_job *job = search->job;
     struct shortlist *list = &search->list;
     const real *query = search->packet.coords + lane;
     const bool guessing = search->guess > 0 && search->guess < job->limit;
@@ -97,7 +96,7 @@ static void answer_one_by_one(struct tree_search *search) {
 }
 
 static void write_packet(struct tree_search *search) {
-    const struct nz_knn *job = search->job;
+    const struct nz_job *job = search->job;
     const struct packet *packet = &search->packet;
     const size_t wanted = job->wanted;
     vint tied = {0};
@@ -127,7 +126,7 @@ static void write_packet(struct tree_search *search) {
 }
 
 static bool answer_together(struct tree_search *search) {
-    const struct nz_knn *job = search->job;
+    const struct nz_job *job = search->job;
     struct packet *packet = &search->packet;
     if (!search->groups || packet->count < 3)
         return false;
@@ -145,21 +144,19 @@ static bool answer_together(struct tree_search *search) {
     return true;
 }
 
-static void knn_leaves(const struct nz_knn *job, struct nz_worker *worker, size_t begin,
+static void knn_leaves(const struct nz_job *job, struct nz_worker *worker, size_t begin,
                        size_t end) {
     struct tree_search search = {.job = job, .worker = worker};
     tree_search_carve(&search, job, worker->scratch);
-    const struct nz_node *nodes = job->ordered->nodes;
-    struct packer packer = {job->ordered, nodes + begin, nodes + end, job->first_id, job->count};
-    size_t done = 0;
+    struct packer packer = packer_start(job, begin, end);
+
     while (nz_worker_poll(worker) && next_packet(&packer, &search.packet)) {
         for (size_t lane = 0; lane < search.packet.count; lane++)
             prefetch_row(job, search.packet.ids[lane]);
         if (!answer_together(&search))
             answer_one_by_one(&search);
-        done += search.packet.count;
+        worker->answered += search.packet.count;
     }
-    nz_watch_advance(worker->watch, done);
 }
 
 #endif

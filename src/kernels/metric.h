@@ -1,4 +1,4 @@
-/* The one distance formula, for points and for boxes.
+/* The one formula of each metric, for points and for boxes.
  *
  * A box's bound goes through the same operations in the same order as a point's distance. Rounding
  * is monotone, so the bound is never above the computed distance of any point in the box. */
@@ -6,21 +6,28 @@
 #define NZ_METRIC_H
 
 #include "kernels/kernels.h"
-#include "simd/simd.h"
+#include "kernels/power.h"
 
 #include <math.h>
 
 /* Calls an inline `function(space, ...)` with the common spaces as constants. */
 #define SPECIALISE(function, space, ...)                                                           \
-    ((space).dims == 2   ? function(fixed_space(2), __VA_ARGS__)                                   \
-     : (space).dims == 3 ? function(fixed_space(3), __VA_ARGS__)                                   \
-     : (space).dims == 4 ? function(fixed_space(4), __VA_ARGS__)                                   \
-     : (space).dims == 5 ? function(fixed_space(5), __VA_ARGS__)                                   \
-     : (space).dims == 6 ? function(fixed_space(6), __VA_ARGS__)                                   \
-                         : function((space), __VA_ARGS__))
+    ((space).periods ? function((space), __VA_ARGS__)                                              \
+     : (space).norm != NZ_L2 || (space).dims < 2 || (space).dims > 6                               \
+         ? function(open_space(space), __VA_ARGS__)                                                \
+     : (space).dims == 2 ? function(euclidean(2), __VA_ARGS__)                                     \
+     : (space).dims == 3 ? function(euclidean(3), __VA_ARGS__)                                     \
+     : (space).dims == 4 ? function(euclidean(4), __VA_ARGS__)                                     \
+     : (space).dims == 5 ? function(euclidean(5), __VA_ARGS__)                                     \
+                         : function(euclidean(6), __VA_ARGS__))
 
-NZ_INLINE struct nz_space fixed_space(size_t dims) {
-    return (struct nz_space){.dims = dims};
+NZ_INLINE struct nz_space euclidean(size_t dims) {
+    return (struct nz_space){.dims = dims, .norm = NZ_L2};
+}
+
+NZ_INLINE struct nz_space open_space(struct nz_space space) {
+    space.periods = NULL;
+    return space;
 }
 
 /* One side of a comparison: a point or a box, either one per lane or the same in every lane.
@@ -31,6 +38,7 @@ struct operand {
     bool stored;   /* of type coord rather than real */
     bool per_lane;
     bool box;
+    bool far; /* measure to the far side of this box */
 };
 
 NZ_INLINE struct operand stored_lanes(const coord *at, size_t stride) {
@@ -54,6 +62,11 @@ NZ_INLINE struct operand as_box(struct operand operand) {
     return operand;
 }
 
+NZ_INLINE struct operand far_side(struct operand box) {
+    box.far = true;
+    return box;
+}
+
 NZ_INLINE vreal fetch(struct operand operand, size_t column, size_t vector) {
     const size_t at = column * operand.stride;
     if (operand.per_lane)
@@ -63,40 +76,84 @@ NZ_INLINE vreal fetch(struct operand operand, size_t column, size_t vector) {
                                   : ((const real *)operand.at)[at]);
 }
 
-/* The least difference along one axis, with either sign. If only one side is a box, it is `data`.
- */
+/* Along one axis, the least difference or, to the far side of a box, the greatest. It may have
+ * either sign. Around a period, the least difference one way is the greatest the other way. */
 NZ_INLINE vreal gap(struct nz_space space, struct operand query, struct operand data, size_t axis,
                     size_t vector) {
     const vreal query_low = fetch(query, axis, vector);
+    const vreal query_high = query.box ? fetch(query, space.dims + axis, vector) : query_low;
     const vreal low = fetch(data, axis, vector);
-    if (!data.box)
-        return query_low - low;
-    const vreal high = fetch(data, space.dims + axis, vector);
-    if (!query.box)
-        return query_low - v_min(v_max(query_low, low), high);
-    const vreal query_high = fetch(query, space.dims + axis, vector);
-    return v_max(v_max(low - query_high, query_low - high), v_splat(0));
+    const vreal high = data.box ? fetch(data, space.dims + axis, vector) : low;
+    const vreal least = query.box  ? v_max(v_max(low - query_high, query_low - high), v_splat(0))
+                        : data.box ? query_low - v_min(v_max(query_low, low), high)
+                                   : query_low - low;
+    const vreal greatest =
+        query.box || data.box ? v_max(high - query_low, query_high - low) : v_abs(least);
+    if (!space.periods)
+        return data.far ? greatest : least;
+    const real period = ((const real *)space.periods)[axis];
+    return data.far ? v_min(greatest, period - v_abs(least))
+                    : v_min(v_abs(least), period - greatest);
 }
 
 /* Adding to minus zero changes nothing, and unlike adding to zero it compiles to nothing. */
-NZ_INLINE vreal empty_sum(void) {
-    return v_splat((real)-0.0);
+NZ_INLINE vreal empty_sum(enum nz_norm norm) {
+    return v_splat(norm == NZ_LINF ? 0 : (real)-0.0);
 }
 
-NZ_INLINE vreal add_axis(vreal sum, vreal difference) {
-    return sum + difference * difference;
+NZ_INLINE vreal add_axis(enum nz_norm norm, vreal sum, vreal difference) {
+    return norm == NZ_L2   ? sum + difference * difference
+           : norm == NZ_L1 ? sum + v_abs(difference)
+                           : v_max(sum, v_abs(difference));
 }
 
-/* Unrooted distances, or lower bounds on them, for `vectors` consecutive vectors of lanes. */
-NZ_INLINE void measure(struct nz_space space, struct operand query, struct operand data,
-                       const size_t vectors, vreal *restrict sums) {
+NZ_INLINE void sum_axes(const enum nz_norm norm, struct nz_space space, struct operand query,
+                        struct operand data, const size_t vectors, vreal *restrict sums) {
     NZ_UNROLL
     for (size_t v = 0; v < vectors; v++)
-        sums[v] = empty_sum();
+        sums[v] = empty_sum(norm);
     for (size_t axis = 0; axis < space.dims; axis++) {
         NZ_UNROLL
         for (size_t v = 0; v < vectors; v++)
-            sums[v] = add_axis(sums[v], gap(space, query, data, axis, v));
+            sums[v] = add_axis(norm, sums[v], gap(space, query, data, axis, v));
+    }
+}
+
+/* Multiplies the largest differences in `sums` by the p-norm of the differences over them, so that
+ * no power overflows. Terms are rounded to a grid on which sums below 8 are exact: swapping axes
+ * then cannot break a tie. Powers are not monotone to the last bit, so bounds get a slack. */
+NZ_NOINLINE void finish_minkowski(const struct nz_space *space, struct operand query,
+                                  struct operand data, size_t vectors, vreal *sums) {
+    const real p = (real)space->p;
+    const real slack = (real)(16 * space->dims + 64) * REAL_EPSILON;
+    for (size_t v = 0; v < vectors; v++) {
+        const vreal largest = v_max(sums[v], v_splat(REAL_TRUE_MIN));
+        vreal sum = {0};
+        for (size_t axis = 0; axis < space->dims; axis++)
+            sum += (v_power(v_abs(gap(*space, query, data, axis, v)) / largest, p) + 4) - 4;
+        const vreal distance = sums[v] * v_power(sum, 1 / p);
+        sums[v] = data.far                ? distance * (1 + slack)
+                  : query.box || data.box ? v_max(sums[v], distance * (1 - slack))
+                                          : distance;
+    }
+}
+
+/* Unrooted distances, or bounds on them, for `vectors` consecutive vectors of lanes. */
+NZ_INLINE void measure(struct nz_space space, struct operand query, struct operand data,
+                       const size_t vectors, vreal *restrict sums) {
+    if (space.norm == NZ_L2) {
+        sum_axes(NZ_L2, space, query, data, vectors, sums);
+    } else if (space.norm == NZ_L1) {
+        sum_axes(NZ_L1, space, query, data, vectors, sums);
+    } else {
+        sum_axes(NZ_LINF, space, query, data, vectors, sums);
+        if (space.norm == NZ_LP) { /* Copies, so that the other norms' values stay in registers. */
+            const struct nz_space copy = space;
+            vreal scaled[NZ_LEAF / LANES];
+            memcpy(scaled, sums, vectors * sizeof *sums);
+            finish_minkowski(&copy, query, data, vectors, scaled);
+            memcpy(sums, scaled, vectors * sizeof *sums);
+        }
     }
 }
 
@@ -116,55 +173,6 @@ NZ_INLINE real least_among(const vreal *values, const size_t vectors, uint32_t l
     for (size_t v = 1; v < vectors; v++)
         least = v_min(least, v_keep(lanes >> (v * LANES), values[v], INFINITY));
     return v_least(least);
-}
-
-/* Turns unrooted distances into reported ones, in place and in whole vectors. */
-NZ_INLINE void take_roots(const struct nz_space *space, real *values, size_t count) {
-    (void)space;
-    for (size_t i = 0; i < count; i += LANES)
-        v_store(values + i, v_sqrt(v_load(values + i)));
-}
-
-NZ_INLINE real_bits bits_of(real value) {
-    real_bits bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-NZ_INLINE real real_of(real_bits bits) {
-    real value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static bool reported_within(const struct nz_space *space, real_bits unrooted, double radius) {
-    real value[LANES] = {real_of(unrooted)};
-    take_roots(space, value, 1);
-    return value[0] <= radius;
-}
-
-/* Reporting is monotone and positive floats order as integers, so the answer can be bracketed by
- * doubling steps from an estimate, and then bisected. */
-static double limit_for(const struct nz_space *space, double radius) {
-    if (radius == INFINITY)
-        return REAL_MAX;
-    const real_bits top = bits_of(REAL_MAX);
-    const double estimate = radius * radius;
-    real_bits inside = estimate < REAL_MAX ? bits_of((real)estimate) : top;
-    real_bits outside = inside + 1;
-    for (real_bits step = 1; !reported_within(space, inside, radius); step *= 2) {
-        outside = inside;
-        inside -= (real_bits)nz_min(step, inside);
-    }
-    for (real_bits step = 1; outside <= top && reported_within(space, outside, radius); step *= 2) {
-        inside = outside;
-        outside += (real_bits)nz_min(step, top + 1 - outside);
-    }
-    while (outside - inside > 1) {
-        const real_bits middle = inside + (outside - inside) / 2;
-        *(reported_within(space, middle, radius) ? &inside : &outside) = middle;
-    }
-    return real_of(inside);
 }
 
 #endif

@@ -29,6 +29,11 @@ struct packer {
     size_t first_id, count; /* the ids to take */
 };
 
+NZ_INLINE struct packer packer_start(const struct nz_job *job, size_t begin, size_t end) {
+    const struct nz_node *nodes = job->ordered->nodes;
+    return (struct packer){job->ordered, nodes + begin, nodes + end, job->first_id, job->count};
+}
+
 NZ_INLINE void packet_carve(struct packet *packet, struct scratch *scratch, size_t dims) {
     packet->coords = carve(scratch, dims * PACKET_STRIDE, sizeof(real));
     packet->box = carve(scratch, 2 * dims, sizeof(real));
@@ -54,7 +59,7 @@ NZ_INLINE real packet_largest_limit(const struct packet *packet) {
     return -v_least(-largest);
 }
 
-/* A bit for each query whose limit reaches the box. */
+/* A bit for each query whose limit reaches that side of the box. */
 NZ_INLINE uint32_t packet_reach(const struct packet *packet, struct nz_space space,
                                 struct operand box) {
     vreal bounds[PACKET_VECTORS];
@@ -90,7 +95,7 @@ NZ_INLINE void packet_take(struct packet *packet, const struct packer *packer, u
             v_append(packet->coords + axis * PACKET_STRIDE + packet->count,
                      packet->ids + packet->count, lanes, v_load(from + axis * leaf.count + i),
                      queries->ids + leaf.begin + i);
-        packet->count += (size_t)__builtin_popcount(lanes);
+        packet->count += nz_bit_count(lanes);
     }
 }
 
@@ -126,7 +131,7 @@ static bool next_packet(struct packer *packer, struct packet *packet) {
         if (packet->count && packer->node->begin != end)
             break;
         const uint32_t wanted = packer_wants(packer);
-        if (packet->count + (size_t)__builtin_popcount(wanted) > PACKET)
+        if (packet->count + nz_bit_count(wanted) > PACKET)
             break;
         if (wanted)
             packet_take(packet, packer, wanted);

@@ -3,10 +3,7 @@
 #ifndef NZ_SHORTLIST_H
 #define NZ_SHORTLIST_H
 
-#include "kernels/scratch.h"
 #include "kernels/sort.h"
-
-enum { LEAF_VECTORS = NZ_LEAF / LANES };
 
 struct shortlist {
     struct neighbours found, spare;
@@ -16,13 +13,9 @@ struct shortlist {
     uint32_t limit_id;
 };
 
-/* Room for `count` neighbours and one more leaf. */
 NZ_INLINE void shortlist_carve(struct shortlist *list, struct scratch *scratch, size_t count) {
-    count += NZ_LEAF + SORT_SLACK;
-    list->found.distances = carve(scratch, count, sizeof(real));
-    list->found.ids = carve(scratch, count, sizeof(uint32_t));
-    list->spare.distances = carve(scratch, count, sizeof(real));
-    list->spare.ids = carve(scratch, count, sizeof(uint32_t));
+    list->found = neighbours_carve(scratch, count);
+    list->spare = neighbours_carve(scratch, count);
 }
 
 /* A list holds fewer than 2 * wanted neighbours between leaves. */
@@ -38,7 +31,7 @@ NZ_INLINE void shortlist_settle(struct shortlist *list) {
     if (list->count == list->sorted)
         return;
     const size_t keep = nz_min(list->count, list->wanted);
-    sort_neighbours(&list->found, &list->spare, list->count, keep);
+    sort_neighbours(&list->found, &list->spare, list->count, keep, false);
     list->count = list->sorted = keep;
     if (keep == list->wanted) {
         list->limit = list->found.distances[keep - 1];
@@ -57,16 +50,8 @@ NZ_INLINE void shortlist_offer(struct shortlist *list, const vreal *distances, c
                                const uint32_t *ids, uint32_t lanes) {
     if (list->wanted == 1) /* Only the nearest and its equals matter. */
         lanes &= lanes_within(distances, vectors, least_among(distances, vectors, lanes));
-    size_t count = list->count;
-    NZ_UNROLL
-    for (size_t v = 0; v < vectors; v++) {
-        const uint32_t chosen = lanes >> (v * LANES) & nz_first_bits(LANES);
-        v_append(list->found.distances + count, list->found.ids + count, chosen, distances[v],
-                 ids + v * LANES);
-        count += (size_t)__builtin_popcount(chosen);
-    }
-    list->count = count;
-    if (count >= list->due)
+    list->count = append_lanes(list->found, list->count, distances, vectors, ids, lanes);
+    if (list->count >= list->due)
         shortlist_settle(list);
 }
 

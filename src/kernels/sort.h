@@ -1,8 +1,10 @@
-/* Sorts neighbours by (unrooted distance, id), with hardly a branch on the data. */
+/* Lists of neighbours. They are sorted by (unrooted distance, id) or by id alone, with hardly a
+ * branch on the data. */
 #ifndef NZ_SORT_H
 #define NZ_SORT_H
 
 #include "kernels/metric.h"
+#include "kernels/scratch.h"
 
 /* Both arrays can be read for SORT_SLACK entries past their last neighbour. */
 struct neighbours {
@@ -38,10 +40,9 @@ NZ_INLINE void count_ranks(struct neighbours list, size_t count, const bool by_i
         for (size_t i = 0; i < count; i++) {
             NZ_UNROLL
             for (size_t v = 0; v < VECTORS; v++) {
-                vbits difference = bits_of(list.distances[i]) - distances[v];
-                if (by_id)
-                    difference -= ((real_bits)list.ids[i] - ids[v]) >> SIGN;
-                before[v] += difference >> SIGN;
+                const vbits borrow = ((real_bits)list.ids[i] - ids[v]) >> SIGN;
+                before[v] +=
+                    by_id ? borrow : (bits_of(list.distances[i]) - distances[v] - borrow) >> SIGN;
             }
         }
         memcpy(ranks + first, before, sizeof before);
@@ -49,13 +50,36 @@ NZ_INLINE void count_ranks(struct neighbours list, size_t count, const bool by_i
 }
 
 /* Sorts up to RANK_MOST neighbours from one list into another. */
-static void rank_sort(struct neighbours from, struct neighbours to, size_t count) {
+static void rank_sort(struct neighbours from, struct neighbours to, size_t count, bool by_id) {
     real_bits ranks[RANK_MOST];
-    count_ranks(from, count, true, ranks);
+    if (by_id)
+        count_ranks(from, count, true, ranks);
+    else
+        count_ranks(from, count, false, ranks);
     for (size_t i = 0; i < count; i++) {
         to.distances[ranks[i]] = from.distances[i];
         to.ids[ranks[i]] = from.ids[i];
     }
+}
+
+/* Room for `count` neighbours and one more leaf. */
+NZ_INLINE struct neighbours neighbours_carve(struct scratch *scratch, size_t count) {
+    struct neighbours list;
+    list.distances = carve(scratch, count + NZ_LEAF + SORT_SLACK, sizeof *list.distances);
+    list.ids = carve(scratch, count + NZ_LEAF + SORT_SLACK, sizeof *list.ids);
+    return list;
+}
+
+/* Appends the chosen lanes to a list of `count`, which has room for a leaf more. */
+NZ_INLINE size_t append_lanes(struct neighbours list, size_t count, const vreal *distances,
+                              const size_t vectors, const uint32_t *ids, uint32_t lanes) {
+    NZ_UNROLL
+    for (size_t v = 0; v < vectors; v++) {
+        const uint32_t chosen = lanes >> (v * LANES) & nz_first_bits(LANES);
+        v_append(list.distances + count, list.ids + count, chosen, distances[v], ids + v * LANES);
+        count += nz_bit_count(chosen);
+    }
+    return count;
 }
 
 NZ_INLINE void copy_neighbours(struct neighbours from, struct neighbours to, size_t count) {
@@ -63,9 +87,11 @@ NZ_INLINE void copy_neighbours(struct neighbours from, struct neighbours to, siz
     memcpy(to.ids, from.ids, count * sizeof *from.ids);
 }
 
+enum deal_rule { BY_VALUE, BY_BITS, BY_ID };
+
 /* Deals neighbours into buckets, in order. */
 struct dealer {
-    enum { BY_VALUE, BY_BITS, BY_ID } rule;
+    enum deal_rule rule;
     real low, scale;
     real_bits base;
     unsigned shift;
@@ -74,7 +100,7 @@ struct dealer {
 /* Even steps in value suit ordinary distances. Steps in bit pattern serve a bucket that is still
  * crowded: each round uses up some bits, which bounds the depth. */
 static struct dealer choose_dealer(struct neighbours list, size_t count, unsigned bits,
-                                   bool first_round) {
+                                   enum deal_rule rule) {
     vreal lows = v_splat(list.distances[0]);
     vreal highs = lows;
     for (size_t i = 0; i < count; i += LANES) {
@@ -84,13 +110,14 @@ static struct dealer choose_dealer(struct neighbours list, size_t count, unsigne
     }
     const real low = v_least(lows);
     const real high = -v_least(-highs);
-    if (first_round && high - low > SORT_BUCKETS / REAL_MAX)
+    if (rule == BY_VALUE && high - low > SORT_BUCKETS / REAL_MAX)
         return (struct dealer){BY_VALUE, low, ((real)(1U << bits) - (real)0.5) / (high - low), 0,
                                0};
     struct dealer dealer = {.rule = BY_BITS, .base = bits_of(low)};
     real_bits last = bits_of(high);
-    if (low == high) {
-        dealer = (struct dealer){.rule = BY_ID, .base = last = list.ids[0]};
+    if (rule == BY_ID || low == high) {
+        dealer.rule = BY_ID;
+        dealer.base = last = list.ids[0];
         for (size_t i = 1; i < count; i++) {
             dealer.base = list.ids[i] < dealer.base ? list.ids[i] : dealer.base;
             last = list.ids[i] > last ? list.ids[i] : last;
@@ -109,9 +136,9 @@ NZ_INLINE size_t bucket_of(struct dealer dealer, struct neighbours list, size_t 
 
 /* Sorts more than RANK_MOST neighbours in place, as far as the first `keep`. */
 static void bucket_sort(struct neighbours list, struct neighbours spare, size_t count, size_t keep,
-                        bool first_round) {
+                        enum deal_rule rule) {
     const unsigned bits = (unsigned)nz_min(nz_bit_width(count) - 2, nz_bit_width(SORT_BUCKETS - 1));
-    const struct dealer dealer = choose_dealer(list, count, bits, first_round);
+    const struct dealer dealer = choose_dealer(list, count, bits, rule);
     const size_t buckets = (size_t)1 << bits;
     uint32_t ends[SORT_BUCKETS];
     memset(ends, 0, buckets * sizeof *ends);
@@ -134,22 +161,23 @@ static void bucket_sort(struct neighbours list, struct neighbours spare, size_t 
         const struct neighbours run = neighbours_from(spare, begin);
         const struct neighbours home = neighbours_from(list, begin);
         if (size <= RANK_MOST) {
-            rank_sort(run, home, size);
+            rank_sort(run, home, size, dealer.rule == BY_ID);
         } else {
             copy_neighbours(run, home, size);
-            bucket_sort(home, run, size, nz_min(size, keep - begin), false);
+            bucket_sort(home, run, size, nz_min(size, keep - begin),
+                        dealer.rule == BY_ID ? BY_ID : BY_BITS);
         }
     }
 }
 
 /* Sorts at least the first `keep` of `count` neighbours. The two lists may change places. */
 NZ_INLINE void sort_neighbours(struct neighbours *list, struct neighbours *spare, size_t count,
-                               size_t keep) {
+                               size_t keep, bool by_id) {
     if (count > RANK_MOST) {
-        bucket_sort(*list, *spare, count, keep, true);
+        bucket_sort(*list, *spare, count, keep, by_id ? BY_ID : BY_VALUE);
     } else if (count > 1) {
         const struct neighbours sorted = *spare;
-        rank_sort(*list, sorted, count);
+        rank_sort(*list, sorted, count, by_id);
         *spare = *list;
         *list = sorted;
     }

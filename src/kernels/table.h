@@ -2,11 +2,12 @@
 #ifndef NZ_TABLE_H
 #define NZ_TABLE_H
 
-#include "kernels/shortlist.h"
+#include "kernels/report.h"
+#include "kernels/sort.h"
 
 /* Rows are written in no order, so each is a cache miss that is best started early. */
-NZ_INLINE void prefetch_row(const struct nz_knn *job, size_t query) {
-    const size_t at = (query - job->first_id) * job->k;
+NZ_INLINE void prefetch_row(const struct nz_job *job, size_t query) {
+    const size_t at = result_row(job, query) * job->k;
     const size_t count = nz_min(job->k, 32);
     const real *distances = (real *)job->distances + at;
     for (size_t i = 0; i < count - 1; i += NZ_LINE / sizeof *job->ids) {
@@ -18,11 +19,11 @@ NZ_INLINE void prefetch_row(const struct nz_knn *job, size_t query) {
 }
 
 /* `found` is sorted and rooted. */
-NZ_INLINE void write_row(const struct nz_knn *job, size_t query, struct neighbours found,
+NZ_INLINE void write_row(const struct nz_job *job, size_t query, struct neighbours found,
                          size_t count) {
     const size_t k = job->k;
-    real *restrict distances = (real *)job->distances + (query - job->first_id) * k;
-    int64_t *restrict ids = job->ids + (query - job->first_id) * k;
+    real *restrict distances = (real *)job->distances + result_row(job, query) * k;
+    int64_t *restrict ids = job->ids + result_row(job, query) * k;
     size_t slot = 0;
     size_t i = 0;
     if (job->self == NZ_SELF_FIRST) {

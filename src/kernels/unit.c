@@ -1,11 +1,17 @@
 /* One kernel unit. CMake compiles this file for each precision and instruction set, and names
  * the table NZ_TABLE. */
-#include "kernels/knn_scan.h"
+#include "kernels/ball_tree.h"
 #include "kernels/knn_tree.h"
+#include "kernels/scan.h"
+#include "kernels/tally_tree.h"
 
 #if NZ_COORD_BITS == NZ_REAL_BITS
+#include "kernels/codes_build.h"
 #include "kernels/fill.h"
 #include "kernels/keys.h"
+#endif
+#if NZ_REAL_BITS == 64
+#include "kernels/in_box.h"
 #endif
 
 extern const struct nz_kernels NZ_TABLE;
@@ -19,19 +25,26 @@ const struct nz_kernels NZ_TABLE = {
             .curve_keys = curve_keys,
             .axis_keys = axis_keys,
             .fill_tree = fill_tree,
-            .fill_flat = fill_flat,
+            .codes_scratch = codes_scratch,
+            .plan_codes = plan_codes,
+            .fill_codes = fill_codes,
         },
 #endif
     .search =
         {
             .real_bytes = sizeof(real),
             .limit_for = limit_for,
-            .knn_scratch = knn_scratch,
-            .knn_rows = knn_rows,
-            .knn_leaves = knn_leaves,
-            .scan_scratch = scan_scratch,
-            .scan_start = scan_start,
-            .scan_points = scan_points,
-            .scan_finish = scan_finish,
+            .summarise_mask = summarise_mask,
+            .tree =
+                {
+                    [NZ_NEAREST] = {knn_scratch, knn_rows, knn_leaves},
+                    [NZ_COUNT] = {ball_scratch, ball_rows, ball_leaves},
+                    [NZ_LIST] = {ball_scratch, ball_rows, ball_leaves},
+                    [NZ_TALLY] = {tally_scratch, NULL, tally_leaves},
+                },
+            .scan = {scan_scratch, scan_start, scan_points, scan_finish},
+#if NZ_REAL_BITS == 64
+            .in_box = in_box,
+#endif
         },
 };

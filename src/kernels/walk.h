@@ -2,7 +2,7 @@
  *
  *     walk_start(&walk, ...);
  *     while (walk_next(&walk, limit, ..., &visit))
- *         if (nz_is_leaf(visit.node)) ...; else walk_open(&walk, ..., visit.node->children);
+ *         if (nz_is_leaf(visit.node)) ...; else walk_open(&walk, ..., visit.node->children, tag);
  *
  * The probe is one query, or the box around a packet of them. */
 #ifndef NZ_WALK_H
@@ -10,12 +10,13 @@
 
 #include "kernels/metric.h"
 
-enum { FAMILY_VECTORS = (NZ_FANOUT + LANES - 1) / LANES };
+enum { FAMILY_VECTORS = NZ_FANOUT / LANES, LEAF_VECTORS = NZ_LEAF / LANES };
 
 struct frame {
     vreal bounds[FAMILY_VECTORS];
     uint32_t pending; /* a bit per child */
     nz_family family;
+    uint32_t tag; /* the caller's, handed back with each child */
 };
 
 struct walk {
@@ -28,7 +29,8 @@ typedef struct frame walk_stack[NZ_MAX_DEPTH + 1];
 struct visit {
     const struct nz_node *node;
     struct operand box;
-    real bound;
+    real bound; /* only when going nearest first */
+    uint32_t tag;
 };
 
 NZ_INLINE const coord *family_boxes(const struct nz_cloud *tree, size_t dims, nz_family family) {
@@ -41,7 +43,7 @@ NZ_INLINE const coord *leaf_coords(const struct nz_cloud *tree, size_t dims,
 }
 
 NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
-                         nz_family family) {
+                         nz_family family, uint32_t tag) {
     const size_t size = nz_family_size(family);
     const struct nz_node *children = walk->tree->nodes + nz_family_first(family);
     for (size_t i = 0; i < NZ_FANOUT; i += NZ_LINE / sizeof *children)
@@ -55,12 +57,13 @@ NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operan
         frame->bounds[v] = bounds[v];
     frame->pending = nz_first_bits(size);
     frame->family = family;
+    frame->tag = tag;
 }
 
 NZ_INLINE struct walk walk_start(walk_stack stack, const struct nz_cloud *tree,
                                  struct nz_space space, struct operand probe) {
     struct walk walk = {tree, stack, stack};
-    walk_open(&walk, space, probe, tree->top);
+    walk_open(&walk, space, probe, tree->top, UINT32_MAX);
     return walk;
 }
 
@@ -80,6 +83,7 @@ NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
         }
         const unsigned child = nz_lowest_bit(first);
         frame->pending = pending & ~(UINT32_C(1) << child);
+        visit->tag = frame->tag;
         visit->node = walk->tree->nodes + nz_family_first(frame->family) + child;
         visit->box = as_box(stored_one(family_boxes(walk->tree, space.dims, frame->family) + child,
                                        nz_family_size(frame->family)));

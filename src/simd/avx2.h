@@ -25,6 +25,26 @@ NZ_INLINE vint i_max(vint a, vint b) {
     return (vint)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
+NZ_INLINE uint32_t i_signs(vint a) {
+    return (uint32_t)_mm256_movemask_ps((vfloat)a);
+}
+
+NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
+    return sum + (vint)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
+    return X86(_mm256_permute2f128)(X86(_mm256_unpacklo)(a, b), X86(_mm256_unpackhi)(a, b), 0x20);
+}
+
+NZ_INLINE vreal v_zip_high(vreal a, vreal b) {
+    return X86(_mm256_permute2f128)(X86(_mm256_unpacklo)(a, b), X86(_mm256_unpackhi)(a, b), 0x31);
+}
+
 /* For each set of four lanes, the chosen lanes' numbers, a byte each. */
 static const uint32_t chosen_lanes[16] = {0,      0,        1,        0x0100,    2,      0x0200,
                                           0x0201, 0x020100, 3,        0x0300,    0x0301, 0x030100,

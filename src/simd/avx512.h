@@ -1,4 +1,4 @@
-/* AVX-512 F, DQ, BW and VL. Included by simd.h. */
+/* AVX-512 F, DQ, BW, VL and VNNI. Included by simd.h. */
 #include <immintrin.h>
 
 NZ_INLINE vreal v_min(vreal a, vreal b) {
@@ -23,6 +23,42 @@ NZ_INLINE vint i_min(vint a, vint b) {
 
 NZ_INLINE vint i_max(vint a, vint b) {
     return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+NZ_INLINE uint32_t i_signs(vint a) {
+    return _mm512_movepi32_mask((__m512i)a);
+}
+
+NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+/* In assembly, because GCC copies the sum to another register around each intrinsic. */
+NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
+#define HAS_DOT8
+NZ_INLINE vint i_dot8(vint sum, vint a, vint b) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
+NZ_INLINE vreal zip_from(vreal a, vreal b, unsigned first) {
+    vbits order;
+    NZ_UNROLL
+    for (unsigned i = 0; i < LANES; i++)
+        order[i] = first + i / 2 + i % 2 * LANES;
+    return X86(_mm512_permutex2var)(a, (__m512i)order, b);
+}
+
+NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
+    return zip_from(a, b, 0);
+}
+
+NZ_INLINE vreal v_zip_high(vreal a, vreal b) {
+    return zip_from(a, b, LANES / 2);
 }
 
 /* v_append compresses in a register: compressing to memory is microcoded on Zen 4. */

@@ -31,6 +31,27 @@ NZ_INLINE vint i_max(vint a, vint b) {
     return vmaxq_s32(a, b);
 }
 
+NZ_INLINE uint32_t i_signs(vint a) {
+    return vaddvq_u32(vcltzq_s32(a) & (uint32x4_t){1, 2, 4, 8});
+}
+
+NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
+    return vfmaq_f32(c, a, b);
+}
+
+NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
+    const int32x4_t low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
+    return sum + vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b));
+}
+
+NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
+    return NEON(vzip1q)(a, b);
+}
+
+NZ_INLINE vreal v_zip_high(vreal a, vreal b) {
+    return NEON(vzip2q)(a, b);
+}
+
 #if NZ_REAL_BITS == 64
 NZ_INLINE uint32_t v_le(vreal a, vreal b) {
     return (uint32_t)vaddvq_u64(vcleq_f64(a, b) & (uint64x2_t){1, 2});

@@ -9,7 +9,12 @@
  *   v_append               stores the chosen lanes and their ids side by side; may write a whole
  *                          vector of each
  *   v_widen, v_narrow      between float and double (double units only)
+ *   v_zip_low, v_zip_high  interleave the lower or the upper halves of two vectors
  *   i_min, i_max           on 32-bit lanes
+ *   i_signs                a bit per negative 32-bit lane
+ *   i_dot16                adds the products of a lane's two pairs of 16-bit integers
+ *   i_dot8                 likewise of four unsigned and signed bytes, if it defines HAS_DOT8
+ *   f_fma                  a * b + c on floats, fused or not: for filters only
  */
 #ifndef NZ_SIMD_H
 #define NZ_SIMD_H
@@ -33,12 +38,16 @@
 typedef double real;
 typedef uint64_t real_bits;
 #define REAL_MAX DBL_MAX
+#define REAL_MIN DBL_MIN
+#define REAL_TRUE_MIN DBL_TRUE_MIN
 #define REAL_EPSILON DBL_EPSILON
 #define X86(name) name##_pd
 #else
 typedef float real;
 typedef uint32_t real_bits;
 #define REAL_MAX FLT_MAX
+#define REAL_MIN FLT_MIN
+#define REAL_TRUE_MIN FLT_TRUE_MIN
 #define REAL_EPSILON FLT_EPSILON
 #define X86(name) name##_ps
 #endif
@@ -86,6 +95,24 @@ NZ_INLINE vreal v_load_coords(const coord *from) {
 
 NZ_INLINE void v_store(real *to, vreal value) {
     memcpy(to, &value, sizeof value);
+}
+
+NZ_INLINE vint i_load(const void *from) {
+    vint value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+NZ_INLINE real_bits bits_of(real value) {
+    real_bits bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+NZ_INLINE real real_of(real_bits bits) {
+    real value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 NZ_INLINE vreal v_abs(vreal value) {

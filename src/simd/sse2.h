@@ -25,6 +25,26 @@ NZ_INLINE vint i_max(vint a, vint b) {
     return b ^ ((a ^ b) & (a > b));
 }
 
+NZ_INLINE uint32_t i_signs(vint a) {
+    return (uint32_t)_mm_movemask_ps((vfloat)a);
+}
+
+NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
+    return a * b + c;
+}
+
+NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
+    return sum + (vint)_mm_madd_epi16((__m128i)a, (__m128i)b);
+}
+
+NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
+    return X86(_mm_unpacklo)(a, b);
+}
+
+NZ_INLINE vreal v_zip_high(vreal a, vreal b) {
+    return X86(_mm_unpackhi)(a, b);
+}
+
 #if NZ_REAL_BITS == 64
 NZ_INLINE real v_least(vreal a) {
     return _mm_min_sd(a, _mm_unpackhi_pd(a, a))[0];

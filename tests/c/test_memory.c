@@ -52,8 +52,10 @@ static void a_single_tree_query_allocates_nothing(void) {
 }
 
 static void check_footprint(const nearz_points *points, nearz_engine engine) {
+    const size_t bytes = points->count * points->dims * bytes_of(points->type);
+    const bool coded = engine == NEARZ_ENGINE_SCAN && points->dims >= 8;
     const size_t limit =
-        points->count * points->dims * bytes_of(points->type) * 5 / 4 + 8 * points->count;
+        coded ? bytes * 8 / 5 + 16 * points->count : bytes * 5 / 4 + 8 * points->count;
     const size_t before = held;
     peak = before;
     nearz_index *index = build(points, engine, 2);

@@ -40,6 +40,47 @@ static inline uint32_t v_le(vreal a, vreal b) {
     return lanes;
 }
 
+static inline uint32_t i_signs(vint a) {
+    uint32_t lanes = 0;
+    for (int i = 0; i < INT_LANES; i++)
+        lanes |= (uint32_t)(a[i] < 0) << i;
+    return lanes;
+}
+
+static inline vfloat f_fma(vfloat a, vfloat b, vfloat c) {
+    return a * b + c;
+}
+
+static inline vint i_dot16(vint sum, vint a, vint b) {
+    for (int i = 0; i < INT_LANES; i++)
+        for (int shift = 0; shift < 32; shift += 16)
+            sum[i] += (int16_t)(a[i] >> shift) * (int16_t)(b[i] >> shift);
+    return sum;
+}
+
+#define HAS_DOT8
+static inline vint i_dot8(vint sum, vint a, vint b) {
+    for (int i = 0; i < INT_LANES; i++)
+        for (int shift = 0; shift < 32; shift += 8)
+            sum[i] += (uint8_t)(a[i] >> shift) * (int8_t)(b[i] >> shift);
+    return sum;
+}
+
+static inline vreal zip_from(vreal a, vreal b, int first) {
+    vreal zipped = {0};
+    for (int i = 0; i < LANES; i++)
+        zipped[i] = (i % 2 ? b : a)[first + i / 2];
+    return zipped;
+}
+
+static inline vreal v_zip_low(vreal a, vreal b) {
+    return zip_from(a, b, 0);
+}
+
+static inline vreal v_zip_high(vreal a, vreal b) {
+    return zip_from(a, b, LANES / 2);
+}
+
 /* Writes whole vectors, as the instructions do. */
 static inline void v_append(real *values, uint32_t *ids, uint32_t lanes, vreal from,
                             const uint32_t *from_ids) {

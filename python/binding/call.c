@@ -1,0 +1,139 @@
+#include "call.h"
+
+static const char capsule_name[] = "nearz_index";
+
+void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count) {
+    call->arguments = arguments;
+    call->left = count;
+    call->failed = call->reported = false;
+    call->buffer_count = 0;
+}
+
+static PyObject *take(struct call *call) {
+    if (!call->failed && call->left-- == 0) {
+        PyErr_SetString(PyExc_TypeError, "too few arguments");
+        call->failed = true;
+    }
+    return call->failed ? NULL : *call->arguments++;
+}
+
+static size_t read_size(struct call *call, PyObject *object) {
+    const size_t value = object ? PyLong_AsSize_t(object) : 0;
+    call->failed |= value == (size_t)-1 && PyErr_Occurred();
+    return value;
+}
+
+size_t take_size(struct call *call) {
+    return read_size(call, take(call));
+}
+
+double take_double(struct call *call) {
+    PyObject *object = take(call);
+    const double value = object ? PyFloat_AsDouble(object) : 0;
+    call->failed |= value == -1 && PyErr_Occurred();
+    return value;
+}
+
+const nearz_index *take_index(struct call *call) {
+    PyObject *object = take(call);
+    nearz_index *index = object ? PyCapsule_GetPointer(object, capsule_name) : NULL;
+    call->failed |= !index;
+    return index;
+}
+
+static nearz_points read_array(struct call *call, PyObject *object, int flags) {
+    if (object == Py_None)
+        return (nearz_points){0};
+    Py_buffer *view = &call->buffers[call->buffer_count];
+    if (!object || PyObject_GetBuffer(object, view, flags | PyBUF_C_CONTIGUOUS) < 0) {
+        call->failed = true;
+        return (nearz_points){0};
+    }
+    call->buffer_count++;
+    return (nearz_points){view->buf, view->ndim > 1 ? (size_t)view->shape[0] : 1,
+                          view->ndim > 0 ? (size_t)view->shape[view->ndim - 1] : 1,
+                          view->itemsize == sizeof(float) ? NEARZ_FLOAT32 : NEARZ_FLOAT64};
+}
+
+nearz_points take_array(struct call *call, int flags) {
+    return read_array(call, take(call), flags);
+}
+
+const nearz_points *take_queries(struct call *call, nearz_points *storage) {
+    *storage = take_array(call, 0);
+    return storage->type ? storage : NULL;
+}
+
+nearz_radii take_radii(struct call *call) {
+    const nearz_points radii = take_array(call, 0);
+    return (nearz_radii){radii.data, radii.dims};
+}
+
+nearz_table take_table(struct call *call) {
+    const nearz_points distances = take_array(call, PyBUF_WRITABLE);
+    const nearz_points ids = take_array(call, PyBUF_WRITABLE);
+    return (nearz_table){(void *)distances.data, (int64_t *)ids.data, distances.count,
+                         distances.dims, distances.type};
+}
+
+/* Runs signal handlers and the user's callback. An exception from either cancels the call. */
+static int report_progress(void *context, size_t done, size_t total) {
+    struct call *call = context;
+    const bool midway = call->reported && done < total;
+    call->reported = true;
+    if (call->progress == Py_None && !midway) /* Short calls never take the lock back. */
+        return 0;
+    PyEval_RestoreThread(call->thread);
+    call->failed = PyErr_CheckSignals() < 0;
+    if (!call->failed && call->progress != Py_None) {
+        PyObject *result =
+            PyObject_CallFunction(call->progress, "nn", (Py_ssize_t)done, (Py_ssize_t)total);
+        call->failed = !result;
+        Py_XDECREF(result);
+    }
+    call->thread = PyEval_SaveThread();
+    return call->failed;
+}
+
+nearz_search_options take_options(struct call *call) {
+    nearz_search_options options = nearz_search_defaults();
+    PyObject *tuple = take(call);
+    call->failed |= !tuple || !PyTuple_GetItem(tuple, 2);
+    if (call->failed)
+        return options;
+    options.threads = (unsigned)read_size(call, PyTuple_GetItem(tuple, 0));
+    call->progress = PyTuple_GetItem(tuple, 1);
+    options.progress = report_progress;
+    options.progress_context = call;
+    const nearz_points mask = read_array(call, call->failed ? NULL : PyTuple_GetItem(tuple, 2), 0);
+    options.mask = mask.data;
+    options.mask_count = mask.dims;
+    return options;
+}
+
+bool leave_python(struct call *call) {
+    call->thread = call->failed ? NULL : PyEval_SaveThread();
+    return !call->failed;
+}
+
+bool finish_call(struct call *call, nearz_status status) {
+    if (call->thread)
+        PyEval_RestoreThread(call->thread);
+    while (call->buffer_count)
+        PyBuffer_Release(&call->buffers[--call->buffer_count]);
+    if (status != NEARZ_OK && !call->failed)
+        PyErr_SetString(status == NEARZ_ERROR_MEMORY ? PyExc_MemoryError : PyExc_ValueError,
+                        nearz_error_message());
+    return status == NEARZ_OK && !call->failed;
+}
+
+static void free_index(PyObject *capsule) {
+    nearz_index_free(PyCapsule_GetPointer(capsule, capsule_name));
+}
+
+PyObject *wrap_index(nearz_index *index) {
+    PyObject *capsule = PyCapsule_New(index, capsule_name, free_index);
+    if (!capsule)
+        nearz_index_free(index);
+    return capsule;
+}

@@ -1,0 +1,217 @@
+/* nearz._core: one function for each of the library's. _core.pyi lists their arguments. */
+#include "block.h"
+
+#define FUNCTION(name)                                                                             \
+    static PyObject *name(struct call *call);                                                      \
+    static PyObject *name##_entry(PyObject *module, PyObject *const *arguments,                    \
+                                  Py_ssize_t count) {                                              \
+        (void)module;                                                                              \
+        struct call call;                                                                          \
+        start_call(&call, arguments, count);                                                       \
+        return name(&call);                                                                        \
+    }                                                                                              \
+    static PyObject *name(struct call *call)
+
+static PyObject *none_if(bool succeeded) {
+    return succeeded ? Py_NewRef(Py_None) : NULL;
+}
+
+static void *take_output(struct call *call) {
+    return (void *)take_array(call, PyBUF_WRITABLE).data;
+}
+
+static size_t type_bytes(nearz_type type) {
+    return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
+FUNCTION(build) {
+    const nearz_points points = take_array(call, 0);
+    nearz_build_options options = nearz_build_defaults();
+    options.metric = (nearz_metric)take_size(call);
+    options.p = take_double(call);
+    options.periods = take_array(call, 0).data;
+    options.engine = (nearz_engine)take_size(call);
+    const nearz_search_options common = take_options(call);
+    options.threads = common.threads;
+    options.progress = common.progress;
+    options.progress_context = common.progress_context;
+    nearz_index *index = NULL;
+    return RUN(call, nearz_index_build(&points, &options, &index)) ? wrap_index(index) : NULL;
+}
+
+FUNCTION(describe) {
+    const nearz_index *index = take_index(call);
+    return index ? Py_BuildValue("in", (int)nearz_index_engine(index),
+                                 (Py_ssize_t)nearz_index_bytes(index))
+                 : NULL;
+}
+
+FUNCTION(points) {
+    const nearz_index *index = take_index(call);
+    void *rows = take_output(call);
+    return none_if(RUN(call, (nearz_index_points(index, rows), NEARZ_OK)));
+}
+
+FUNCTION(query) {
+    const nearz_index *index = take_index(call);
+    nearz_search_options options = take_options(call);
+    const nearz_points queries = take_array(call, 0);
+    options.max_distance = take_double(call);
+    const nearz_table table = take_table(call);
+    return none_if(RUN(call, nearz_query(index, &queries, &options, &table)));
+}
+
+FUNCTION(graph) {
+    const nearz_index *index = take_index(call);
+    nearz_search_options options = take_options(call);
+    const nearz_self self = take_size(call) ? NEARZ_SELF_FIRST : NEARZ_SELF_LEFT_OUT;
+    const size_t first = take_size(call);
+    options.max_distance = take_double(call);
+    const nearz_table table = take_table(call);
+    return none_if(RUN(call, nearz_graph(index, self, first, &options, &table)));
+}
+
+/* The arguments that radius searches start with. */
+struct ball {
+    const nearz_index *index;
+    nearz_search_options options;
+    nearz_points storage;
+    const nearz_points *queries;
+    nearz_radii radii;
+};
+
+static void take_ball(struct call *call, struct ball *ball) {
+    ball->index = take_index(call);
+    ball->options = take_options(call);
+    ball->queries = take_queries(call, &ball->storage);
+    ball->radii = take_radii(call);
+}
+
+static void take_list_options(struct call *call, nearz_search_options *options) {
+    options->order = (nearz_order)take_size(call);
+    options->omit_distances = !take_size(call);
+}
+
+static PyObject *wrap_lists(const nearz_lists *lists) {
+    const size_t count = (size_t)lists->offsets[lists->rows];
+    const struct owned_array arrays[] = {{lists->offsets, lists->rows + 1, sizeof(int64_t)},
+                                         {lists->ids, count, sizeof(int64_t)},
+                                         {lists->distances, count, type_bytes(lists->type)}};
+    return wrap_arrays(arrays, 3);
+}
+
+FUNCTION(count_within) {
+    struct ball ball;
+    take_ball(call, &ball);
+    ball.options.max_count = take_size(call);
+    int64_t *counts = take_output(call);
+    return none_if(
+        RUN(call, nearz_count(ball.index, ball.queries, ball.radii, &ball.options, counts)));
+}
+
+FUNCTION(count_pairs) {
+    struct ball ball;
+    take_ball(call, &ball);
+    int64_t *counts = take_output(call);
+    return none_if(
+        RUN(call, nearz_count_pairs(ball.index, ball.queries, ball.radii, &ball.options, counts)));
+}
+
+FUNCTION(weigh_pairs) {
+    struct ball ball;
+    take_ball(call, &ball);
+    const double *weights = take_array(call, 0).data;
+    const double *other_weights = take_array(call, 0).data;
+    double *sums = take_output(call);
+    return none_if(RUN(call, nearz_weigh_pairs(ball.index, weights, ball.queries, other_weights,
+                                               ball.radii, &ball.options, sums)));
+}
+
+FUNCTION(within) {
+    struct ball ball;
+    take_ball(call, &ball);
+    take_list_options(call, &ball.options);
+    nearz_lists lists = {0};
+    return RUN(call, nearz_within(ball.index, ball.queries, ball.radii, &ball.options, &lists))
+               ? wrap_lists(&lists)
+               : NULL;
+}
+
+FUNCTION(within_chunk) {
+    struct ball ball;
+    take_ball(call, &ball);
+    take_list_options(call, &ball.options);
+    const int64_t *counts = take_array(call, 0).data;
+    const size_t first = take_size(call);
+    const size_t max_bytes = take_size(call);
+    nearz_lists lists = {0};
+    return RUN(call, nearz_within_chunk(ball.index, ball.queries, ball.radii, counts, first,
+                                        max_bytes, &ball.options, &lists))
+               ? wrap_lists(&lists)
+               : NULL;
+}
+
+FUNCTION(pairs) {
+    const nearz_index *index = take_index(call);
+    nearz_search_options options = take_options(call);
+    const double radius = take_double(call);
+    take_list_options(call, &options);
+    nearz_pair_list list = {0};
+    if (!RUN(call, nearz_pairs(index, radius, &options, &list)))
+        return NULL;
+    const struct owned_array arrays[] = {{list.first, list.count, sizeof(int64_t)},
+                                         {list.second, list.count, sizeof(int64_t)},
+                                         {list.distances, list.count, type_bytes(list.type)}};
+    return wrap_arrays(arrays, 3);
+}
+
+FUNCTION(in_box) {
+    const nearz_index *index = take_index(call);
+    const nearz_search_options options = take_options(call);
+    const double *low = take_array(call, 0).data;
+    const double *high = take_array(call, 0).data;
+    nearz_lists lists = {0};
+    return RUN(call, nearz_in_box(index, low, high, &options, &lists)) ? wrap_lists(&lists) : NULL;
+}
+
+enum morton_action { ENCODE, DECODE, ARGSORT };
+
+FUNCTION(morton) {
+    const size_t action = take_size(call);
+    nearz_morton_format format;
+    format.dims = take_size(call);
+    format.number = (nearz_number)take_size(call);
+    format.bytes = (unsigned)take_size(call);
+    format.bits = (unsigned)take_size(call);
+    const nearz_points from = take_array(call, 0);
+    void *to = take_output(call);
+    return none_if(
+        RUN(call, action == ENCODE   ? nearz_morton_encode(format, from.data, from.count, to)
+                  : action == DECODE ? nearz_morton_decode(format, from.data, from.count, to)
+                                     : nearz_morton_argsort(format, from.data, from.count, to)));
+}
+
+FUNCTION(instruction_set) {
+    (void)call;
+    return Py_BuildValue("z", nearz_instruction_set());
+}
+
+#define ENTRY(name)                                                                                \
+    { #name, (PyCFunction)(void (*)(void))name##_entry, METH_FASTCALL, NULL }
+
+static PyMethodDef functions[] = {
+    ENTRY(build),  ENTRY(describe),        ENTRY(points),         ENTRY(query),
+    ENTRY(graph),  ENTRY(count_within),    ENTRY(count_pairs),    ENTRY(weigh_pairs),
+    ENTRY(within), ENTRY(within_chunk),    ENTRY(pairs),          ENTRY(in_box),
+    ENTRY(morton), ENTRY(instruction_set), {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = make_block_type() ? PyModule_Create(&definition) : NULL;
+    if (module && PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0)
+        Py_CLEAR(module);
+    return module;
+}

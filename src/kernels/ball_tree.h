@@ -1,0 +1,163 @@
+/* Counts or lists the points of a tree within a radius, for one query or a packet of them. */
+#ifndef NZ_BALL_TREE_H
+#define NZ_BALL_TREE_H
+
+#include "kernels/ball.h"
+#include "kernels/packet.h"
+
+/* The lists of a packet's queries are gathered together as far as they fit in this many entries. */
+enum { STAGED_NEIGHBOURS = 1 << 14, BALL_SLACK = NZ_LEAF + SORT_SLACK + 1 };
+
+struct ball_search {
+    const struct nz_job *job;
+    struct nz_worker *worker;
+    struct ball balls[PACKET];
+    struct packet packet;
+    struct neighbours staged, spare;
+    size_t staged_room;
+};
+
+NZ_INLINE size_t ball_search_carve(struct ball_search *search, const struct nz_job *job,
+                                   void *memory) {
+    struct scratch scratch = {memory, 0};
+    if (job->ordered)
+        packet_carve(&search->packet, &scratch, job->space->dims);
+    search->staged_room = job->wanted + BALL_SLACK;
+    search->staged = search->spare = (struct neighbours){NULL, NULL};
+    if (job->question == NZ_LIST) {
+        if (job->ordered)
+            search->staged_room = nz_max(search->staged_room, STAGED_NEIGHBOURS);
+        search->staged = neighbours_carve(&scratch, search->staged_room);
+        search->spare = neighbours_carve(&scratch, job->wanted);
+    }
+    return scratch.used;
+}
+
+static size_t ball_scratch(const struct nz_job *job) {
+    struct ball_search search;
+    return ball_search_carve(&search, job, NULL);
+}
+
+/* Of the queries that reach a box, those whose balls hold all of it. */
+NZ_INLINE uint32_t enclosing(struct nz_space space, const struct packet *packet,
+                             struct operand probe, real limit, struct operand box) {
+    if (packet)
+        return packet_reach(packet, space, far_side(box));
+    vreal farthest;
+    measure(space, probe, far_side(box), 1, &farthest);
+    return farthest[0] <= limit;
+}
+
+/* `open` has a bit for each query to search for. Without a packet, the probe is the only query. A
+ * node's tag has those queries that have not already counted the whole of it. */
+NZ_INLINE void search_balls(struct nz_space space, struct ball_search *search,
+                            const struct packet *packet, struct operand probe, real limit,
+                            uint32_t open) {
+    const struct nz_job job = *search->job;
+    const struct nz_cloud *tree = job.points;
+    const bool counting = job.question == NZ_COUNT;
+    const bool wholesale = counting && job.self != NZ_SELF_PAIRED && knows_shown_counts(&job);
+    size_t work = 1;
+    walk_stack stack;
+    struct walk walk = walk_start(stack, tree, space, probe);
+    for (struct visit visit; open && walk_next(&walk, space, limit, false, &visit);) {
+        const struct nz_node *node = visit.node;
+        uint32_t reach = open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
+        if (!reach || all_hidden(&job, node))
+            continue;
+        if (wholesale && (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
+            uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
+            for (reach ^= whole; whole; whole &= whole - 1) {
+                struct ball *ball = &search->balls[nz_lowest_bit(whole)];
+                ball->count += count_shown(tree, job.shown, node);
+                open &= ~((uint32_t)(ball->count >= ball->most) << nz_lowest_bit(whole));
+            }
+        }
+        if (!nz_is_leaf(node)) {
+            if (reach)
+                walk_open(&walk, space, probe, node->children, reach);
+            continue;
+        }
+        const struct operand points =
+            stored_lanes(leaf_coords(tree, space.dims, node), node->count);
+        const uint32_t *ids = tree->ids + node->begin;
+        const uint32_t shown = shown_in_leaf(&job, node, UINT32_MAX);
+        for (; reach; reach &= reach - 1, work++) {
+            const unsigned lane = nz_lowest_bit(reach);
+            struct ball *ball = &search->balls[lane];
+            vreal distances[LEAF_VECTORS];
+            measure(space, packet ? packet_query(packet, lane) : probe, points, LEAF_VECTORS,
+                    distances);
+            const real own_limit = packet ? packet_limit(packet, lane) : limit;
+            ball_offer(ball, &job, distances, LEAF_VECTORS, ids,
+                       lanes_within(distances, LEAF_VECTORS, own_limit) & shown);
+            open &= ~((uint32_t)(ball->count >= ball->most) << lane);
+        }
+    }
+    search->worker->work += work * NZ_LEAF * space.dims;
+}
+
+NZ_INLINE void search_one_ball_in(struct nz_space space, struct ball_search *search,
+                                  const real *query, real limit) {
+    search_balls(space, search, NULL, query_one(query, 1), limit, 1);
+}
+
+static void ball_rows(const struct nz_job *job, struct nz_worker *worker, size_t begin,
+                      size_t end) {
+    struct ball_search search;
+    search.job = job;
+    search.worker = worker;
+    ball_search_carve(&search, job, worker->scratch);
+    search.balls->found = search.staged;
+    for (size_t row = begin; row < end && nz_worker_poll(worker); row++) {
+        const real limit = ball_start(search.balls, job, row);
+        SPECIALISE(search_one_ball_in, *job->space, &search,
+                   (const real *)job->rows + row * job->space->dims, limit);
+        ball_finish(search.balls, job, search.spare, worker);
+        worker->answered += 1;
+    }
+}
+
+NZ_NOINLINE void search_packet_balls(struct ball_search *search, uint32_t lanes) {
+    const struct packet *packet = &search->packet;
+    SPECIALISE(search_balls, *search->job->space, search, packet, packet_box(packet),
+               packet_largest_limit(packet), lanes);
+}
+
+/* Starts the queries from lane `first` on, as many as have room. Returns the lane after them. */
+NZ_INLINE size_t start_balls(struct ball_search *search, size_t first) {
+    const struct nz_job *job = search->job;
+    struct packet *packet = &search->packet;
+    size_t lane = first;
+    packet_set_limits(packet, -1);
+    for (size_t staged = 0; lane < packet->count; lane++) {
+        if (job->question == NZ_LIST) {
+            search->balls[lane].found = neighbours_from(search->staged, staged);
+            staged += listed_length(job, packet->ids[lane]) + BALL_SLACK;
+            if (staged > search->staged_room)
+                break;
+        }
+        prefetch_ball(job, packet->ids[lane]);
+        ((real *)packet->limits)[lane] = ball_start(&search->balls[lane], job, packet->ids[lane]);
+    }
+    return lane;
+}
+
+static void ball_leaves(const struct nz_job *job, struct nz_worker *worker, size_t begin,
+                        size_t end) {
+    struct ball_search search = {.job = job, .worker = worker};
+    ball_search_carve(&search, job, worker->scratch);
+    struct packer packer = packer_start(job, begin, end);
+
+    while (nz_worker_poll(worker) && next_packet(&packer, &search.packet)) {
+        for (size_t lane = 0; lane < search.packet.count && nz_worker_poll(worker);) {
+            const size_t stop = start_balls(&search, lane);
+            search_packet_balls(&search, nz_first_bits(stop) & ~nz_first_bits(lane));
+            for (; lane < stop; lane++)
+                ball_finish(&search.balls[lane], job, search.spare, worker);
+        }
+        worker->answered += search.packet.count;
+    }
+}
+
+#endif

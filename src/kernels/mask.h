@@ -1,0 +1,59 @@
+/* Hidden points. */
+#ifndef NZ_MASK_H
+#define NZ_MASK_H
+
+#include "kernels/job.h"
+
+/* Those of `lanes` whose ids the mask shows. */
+static uint32_t shown_among(const uint8_t *mask, const uint32_t *ids, uint32_t lanes) {
+    uint32_t shown = 0;
+    for (; lanes; lanes &= lanes - 1)
+        shown |= (uint32_t)(mask[ids[nz_lowest_bit(lanes)]] != 0) << nz_lowest_bit(lanes);
+    return shown;
+}
+
+/* Those of `lanes` that are points of the leaf, and shown. */
+NZ_INLINE uint32_t shown_in_leaf(const struct nz_job *job, const struct nz_node *leaf,
+                                 uint32_t lanes) {
+    lanes &= nz_first_bits(leaf->count);
+    if (!NZ_UNLIKELY(job->mask))
+        return lanes;
+    return job->shown ? lanes & job->shown[leaf - job->points->nodes]
+                      : shown_among(job->mask, job->points->ids + leaf->begin, lanes);
+}
+
+NZ_INLINE bool all_hidden(const struct nz_job *job, const struct nz_node *node) {
+    return NZ_UNLIKELY(job->shown) && !job->shown[node - job->points->nodes];
+}
+
+NZ_INLINE bool knows_shown_counts(const struct nz_job *job) {
+    return !job->mask || job->shown;
+}
+
+NZ_INLINE size_t count_shown(const struct nz_cloud *tree, const uint32_t *shown,
+                             const struct nz_node *node) {
+    if (!shown)
+        return node->count;
+    return nz_is_leaf(node) ? nz_bit_count(shown[node - tree->nodes]) : shown[node - tree->nodes];
+}
+
+/* Whether a query is one of the index's points, and is itself hidden. */
+NZ_INLINE bool query_hidden(const struct nz_job *job, size_t query) {
+    return job->self != NZ_SELF_UNKNOWN && job->mask && !job->mask[query];
+}
+
+static void summarise_mask(const struct nz_cloud *tree, const uint8_t *mask, uint32_t *shown) {
+    for (size_t i = 0; i < tree->node_count; i++) {
+        const struct nz_node *node = &tree->nodes[i];
+        if (nz_is_leaf(node)) {
+            shown[i] = shown_among(mask, tree->ids + node->begin, nz_first_bits(node->count));
+            continue;
+        }
+        const struct nz_node *children = tree->nodes + nz_family_first(node->children);
+        shown[i] = 0;
+        for (size_t child = 0; child < nz_family_size(node->children); child++)
+            shown[i] += (uint32_t)count_shown(tree, shown, children + child);
+    }
+}
+
+#endif
