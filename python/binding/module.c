@@ -1,5 +1,6 @@
 /* nearz._core: one function for each of the library's. _core.pyi lists their arguments. */
 #include "block.h"
+#include "containers.h"
 
 #define FUNCTION(name)                                                                             \
     static PyObject *name(struct call *call);                                                      \
@@ -211,7 +212,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = make_block_type() ? PyModule_Create(&definition) : NULL;
-    if (module && PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0)
+    if (module && (!add_container_functions(module) ||
+                   PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,16 @@ class _Handle: ...
 
 __version__: str
 
+# Every id is below `bound`.
+def as_lists(bound: int, offsets: _Array, ids: _Array, /) -> list[list[int]]: ...
+@overload
+def as_pairs(
+    bound: int, first: _Array, second: _Array, values: None, /
+) -> set[tuple[int, int]]: ...
+@overload
+def as_pairs(
+    bound: int, first: _Array, second: _Array, values: _Array, /
+) -> dict[tuple[int, int], float]: ...
 def instruction_set() -> str | None: ...
 def build(
     points: _Array, metric: int, p: float, box: _Array | None, engine: int, options: _Options, /

@@ -1,0 +1,9 @@
+/* Results as Python's own lists, sets and dicts, which take longer to make than to find. */
+#ifndef NEARZ_PYTHON_CONTAINERS_H
+#define NEARZ_PYTHON_CONTAINERS_H
+
+#include "call.h"
+
+bool add_container_functions(PyObject *module);
+
+#endif

@@ -1,0 +1,320 @@
+"""scipy's k-d tree classes, as adapters over Index."""
+
+from collections.abc import Callable
+from math import inf, nextafter
+from typing import Any, ClassVar, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nearz import _core
+from nearz._index import Index
+from nearz._inputs import INT64, Floats
+from nearz.scipy.arguments import (
+    as_float64,
+    as_periods,
+    as_queries,
+    as_ranks,
+    as_threads,
+    as_weights,
+    explain,
+)
+from nearz.scipy.attributes import Attributes, FromScipy
+
+_ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
+_MATRIX_TYPES = ("dok_matrix", "dok_array", "coo_matrix", "coo_array", "dict", "ndarray")
+_SLOTS_AT_ONCE = 1 << 23
+
+
+class cKDTree(Attributes):
+    """An exact index over `data`, of shape (n, m), with the interface of scipy.spatial.cKDTree.
+
+    `boxsize` makes space periodic: one length, or one per axis with 0 for an open axis. `data` is
+    kept without a copy where it can be, unless `copy_data` is set, and must not change afterwards.
+    `leafsize`, `compact_nodes`, `balanced_tree` and every `eps` have no effect on a search.
+
+    `workers` is the most threads for the build and for searches that name no number themselves.
+    -1 is the CPUs that the process may use.
+    """
+
+    _single_id: ClassVar[Callable[[Any], Any]] = int
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        leafsize: int = 16,
+        compact_nodes: bool = True,
+        copy_data: bool = False,
+        balanced_tree: bool = True,
+        boxsize: ArrayLike | None = None,
+        *,
+        workers: SupportsIndex = -1,
+    ) -> None:
+        points = as_float64(data)
+        if points.ndim != 2:
+            raise ValueError(f"data must be of shape (n, m), not {points.shape}")
+        if leafsize < 1:
+            raise ValueError(f"leafsize must be at least 1, not {leafsize}")
+        self._data = points.copy() if copy_data else points
+        self._dims: int = points.shape[1]
+        self._periods = None if boxsize is None else as_periods(boxsize, points)
+        self._splitting = {
+            "leafsize": int(leafsize),
+            "compact_nodes": compact_nodes,
+            "balanced_tree": balanced_tree,
+        }
+        self._threads = as_threads(workers)
+        self._indexes = {2.0: self._build(points, 2.0)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Indexes are quicker to build again than to store."""
+        return vars(self) | {"_indexes": {}, "_twin": None}
+
+    def query(
+        self,
+        x: ArrayLike,
+        k: ArrayLike = 1,
+        eps: float = 0.0,
+        p: float = 2.0,
+        distance_upper_bound: float = inf,
+        workers: SupportsIndex | None = None,
+    ) -> tuple[Any, Any]:
+        """Return the distances and ids of the `k` nearest points to each vector of `x`.
+
+        A list for `k` picks ranks, counting from 1. The results have the leading shape of `x` and
+        a last axis for the ranks, which the integer k=1 drops. Only points strictly nearer than
+        `distance_upper_bound` count; a slot with no neighbour holds `inf` and the id `n`.
+        """
+        ranks = k if type(k) is int else as_ranks(k)
+        queries, shape = as_queries(x, self._dims)
+        index = self._index(p)
+        threads = self._threads if workers is None else as_threads(workers)
+        cap = inf if distance_upper_bound == inf else nextafter(distance_upper_bound, 0)
+        try:
+            if isinstance(ranks, int):
+                distances, ids = index.query(queries, ranks, max_distance=cap, threads=threads)
+            else:
+                distances, ids = _pick_ranks(index, queries, ranks, cap, threads)
+        except ValueError as error:
+            raise explain(error, queries, "x") from None
+        if distance_upper_bound == 0:
+            distances[...], ids[...] = inf, self.n
+        if not isinstance(ranks, int) or ranks > 1:
+            shape += ids.shape[-1:]
+        elif not shape:
+            return distances.item(), type(self)._single_id(ids[0])
+        return distances.reshape(shape), ids.reshape(shape)
+
+    def query_ball_point(
+        self,
+        x: ArrayLike,
+        r: ArrayLike,
+        p: float = 2.0,
+        eps: float = 0.0,
+        workers: SupportsIndex | None = None,
+        return_sorted: bool | None = None,
+        return_length: bool = False,
+    ) -> Any:
+        """List, or with `return_length` count, the points within `r` of each vector of `x`.
+
+        One vector gives a list of ids, always rising. More give an array of such lists in the
+        leading shape of `x`, to which `r` is broadcast.
+        """
+        queries, shape = as_queries(x, self._dims)
+        radii = float(r) if isinstance(r, (float, int)) else _broadcast(r, shape)
+        index = self._index(p)
+        threads = self._threads if workers is None else as_threads(workers)
+        try:
+            if return_length:
+                counts = index.count(queries, radii, threads=threads)
+                return counts.reshape(shape) if shape else counts
+            offsets, ids, _ = index.within(
+                queries, radii, sort="id", distances=False, threads=threads
+            )
+        except ValueError as error:
+            raise explain(error, queries, "x") from None
+        if not shape:
+            return ids.tolist()
+        lists = _core.as_lists(self.n, offsets, ids)
+        return np.fromiter(lists, object, len(lists)).reshape(shape)
+
+    def query_ball_tree(
+        self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
+    ) -> list[list[int]]:
+        """For each point of this tree, list the rising ids of those of `other` within `r`."""
+        offsets, ids, _ = self._index_of(other, p).within(
+            self._data, float(r), sort="id", distances=False, threads=self._threads
+        )
+        return _core.as_lists(other.n, offsets, ids)
+
+    def query_pairs(
+        self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
+    ) -> Any:
+        """Return the pairs (i, j) within `r`, with i < j, as a "set" or an "ndarray" of rows."""
+        if output_type not in ("set", "ndarray"):
+            raise ValueError(f"Invalid output type {output_type!r}: choose set or ndarray")
+        first, second, _ = self._index(p).pairs(r, distances=False, threads=self._threads)
+        if output_type == "set":
+            return _core.as_pairs(self.n, first, second, None)
+        pairs = np.empty((len(first), 2), INT64)
+        pairs[:, 0], pairs[:, 1] = first, second
+        return pairs
+
+    def count_neighbors(
+        self,
+        other: "cKDTree",
+        r: ArrayLike,
+        p: float = 2.0,
+        weights: Any = None,
+        cumulative: bool = True,
+    ) -> Any:
+        """Count the pairs of a point here and a point of `other` within `r`, one radius or a list.
+
+        With `weights`, a pair counts as the product of its points' weights. Give a tuple with an
+        array or None for each tree, or one array if `other` is this tree. Unless `cumulative`,
+        radii must not fall, and each count leaves out the pairs within the radius before.
+        """
+        radii = as_float64(r)
+        if not cumulative and (radii[1:] < radii[:-1]).any():
+            raise ValueError("r must be non-decreasing unless the counts are cumulative")
+        self._check_partner(other)
+        sides = list(zip((self, other), as_weights(weights, other is self), strict=True))
+        # The points of one side are put in order on every call, so that should be the smaller.
+        if other.n > self.n and self._shares_space(other):
+            sides.reverse()
+        (indexed, own), (asking, others) = sides
+        counts = indexed._index(p).count_pairs(
+            radii, _points_of(asking), weights=own, other_weights=others, threads=self._threads
+        )
+        if np.ndim(r) == 0:
+            return counts.item() if counts.dtype == INT64 else counts[0]
+        if not cumulative:
+            counts[1:] -= counts[:-1].copy()
+        return counts
+
+    def sparse_distance_matrix(
+        self,
+        other: "cKDTree",
+        max_distance: float,
+        p: float = 2.0,
+        output_type: str = "dok_matrix",
+    ) -> Any:
+        """Return the distances up to `max_distance` from point i here to point j of `other`.
+
+        The result is scipy's "dok_matrix", "dok_array", "coo_matrix" or "coo_array", a "dict" keyed
+        by (i, j), or an "ndarray" with the fields i, j and v. Zero distances are stored.
+        """
+        if output_type not in _MATRIX_TYPES:
+            raise ValueError(f"Invalid output type {output_type!r}: choose from {_MATRIX_TYPES}")
+        offsets, columns, distances = self._index_of(other, p).within(
+            self._data, float(max_distance), sort="id", threads=self._threads
+        )
+        assert distances is not None
+        rows = np.arange(self.n).repeat(offsets[1:] - offsets[:-1])
+        if output_type == "dict":
+            return _core.as_pairs(max(self.n, other.n), rows, columns, distances)
+        if output_type == "ndarray":
+            entries = np.empty(len(rows), _ENTRY)
+            entries["i"], entries["j"], entries["v"] = rows, columns, distances
+            return entries
+        from scipy import sparse
+
+        kind = sparse.coo_array if output_type.endswith("array") else sparse.coo_matrix
+        places = rows.astype(np.int32), columns.astype(np.int32)  # Or scipy scans them to decide.
+        matrix = kind((distances, places), shape=(self.n, other.n))
+        matrix.has_canonical_format = True  # Spares conversions a sort.
+        return matrix if output_type.startswith("coo") else matrix.todok()
+
+    def _build(self, points: Floats, p: float) -> Index:
+        # To scipy, a negative length is as open as zero.
+        box = None if self._periods is None else np.maximum(self._periods, 0)
+        try:
+            return Index(points, metric="minkowski", p=p, box=box, threads=self._threads)
+        except ValueError as error:
+            raise explain(error, points, "data") from None
+
+    def _index(self, p: float) -> Index:
+        try:
+            return self._indexes[p]
+        except (KeyError, TypeError):
+            p = float(p)
+        index = self._indexes.get(p)
+        if index is None:
+            index = self._build(self._data, p)
+            # A sweep over p must not pile up indexes. Other threads may be reading the old dict.
+            usual = {q: kept for q, kept in self._indexes.items() if q in (1, 2, inf)}
+            self._indexes = usual | {p: index}
+        return index
+
+    def _check_partner(self, other: "cKDTree") -> None:
+        """scipy's own trees pass too."""
+        if not hasattr(other, "query_ball_tree"):
+            raise TypeError(f"other must be a KDTree or a cKDTree, not {type(other).__name__}")
+        if other.m != self.m:
+            raise ValueError(f"the trees have different dimensionality: {self.m} and {other.m}")
+
+    def _shares_space(self, other: "cKDTree") -> bool:
+        if not isinstance(other, cKDTree):
+            return False
+        if self._periods is None or other._periods is None:
+            return self._periods is other._periods
+        return self._periods.tobytes() == other._periods.tobytes()
+
+    def _index_of(self, other: "cKDTree", p: float) -> Index:
+        """Between two trees, it is this tree's box that counts."""
+        if other is self:
+            return self._index(p)
+        self._check_partner(other)
+        return other._index(p) if self._shares_space(other) else self._build(_points_of(other), p)
+
+
+class KDTree(cKDTree):
+    """cKDTree with the few differences of scipy.spatial.KDTree, such as NumPy integers for ids."""
+
+    tree = FromScipy("KDTree")
+    node = FromScipy("KDTree")
+    innernode = FromScipy("KDTree")
+    leafnode = FromScipy("KDTree")
+    _single_id = np.intp
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        leafsize: int = 10,
+        compact_nodes: bool = True,
+        copy_data: bool = False,
+        balanced_tree: bool = True,
+        boxsize: ArrayLike | None = None,
+        *,
+        workers: SupportsIndex = -1,
+    ) -> None:
+        super().__init__(
+            data, leafsize, compact_nodes, copy_data, balanced_tree, boxsize, workers=workers
+        )
+
+
+def _points_of(tree: Any) -> Floats:
+    return tree._data if isinstance(tree, cKDTree) else as_float64(tree.data)
+
+
+def _broadcast(r: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    radii = as_float64(r)
+    return radii if np.ndim(r) == 0 else np.broadcast_to(radii, shape).ravel()
+
+
+def _pick_ranks(
+    index: Index, queries: Floats, ranks: NDArray[np.int64], cap: float, threads: int | None
+) -> tuple[Floats, NDArray[np.int64]]:
+    """Goes in blocks, so that one high rank does not cost the memory of all those below it."""
+    columns = np.minimum(ranks - 1, len(index))
+    k = int(columns.max()) + 1
+    rows = queries.reshape(-1, index.dims)
+    distances = np.empty((len(rows), len(ranks)))
+    ids = np.empty(distances.shape, INT64)
+    step = _SLOTS_AT_ONCE // k + 1
+    for start in range(0, len(rows), step):
+        block = slice(start, start + step)
+        found = index.query(rows[block], k, max_distance=cap, threads=threads)
+        for table, picked in zip(found, (distances, ids), strict=True):
+            table.take(columns, axis=1, out=picked[block], mode="clip")
+    return distances, ids
