@@ -12,37 +12,50 @@ import numpy as np
 
 
 def inliers(points: np.ndarray, k: int = 16, deviations: float = 2.0) -> np.ndarray:
-    """Flag the points whose neighbours are not unusually far away."""
+    """Flag the points whose neighbours are neither unusually far away nor all on one spot.
+
+    Scanners often record each beam that never came back as a point at the origin.
+    """
     spacing = nearz.Index(points).graph(k).distances.mean(axis=1)
-    return spacing <= spacing.mean() + deviations * spacing.std()
+    return (spacing > 0) & (spacing <= spacing.mean() + deviations * spacing.std())
 
 
-def align(source: np.ndarray, target: np.ndarray, reach: float = 2.0) -> np.ndarray:
-    """Return the 4 x 4 rigid motion that lays `source` on `target`, by iterative closest points."""
+def normals(points: np.ndarray, index: nearz.Index, k: int = 32) -> np.ndarray:
+    """The direction in which each point's neighbourhood is thinnest."""
+    patches = points[index.graph(k, include_self=True).ids]
+    patches -= patches.mean(axis=1, keepdims=True)
+    return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
+
+
+def align(source: np.ndarray, target: np.ndarray, reach: float = 1.0) -> np.ndarray:
+    """Return the 4 x 4 rigid motion that lays `source` on `target`, by point-to-plane ICP."""
     index = nearz.Index(target)
-    motion, last_error = np.eye(4), np.inf
-    for _ in range(200):
-        distances, ids = index.query(moved(source, motion), max_distance=reach)
-        matched = ids[:, 0] < len(index)
-        if matched.sum() < 3:
-            raise SystemExit(f"The scans do not come within {reach} of each other.")
-        motion = best_motion(source[matched], target[ids[matched, 0]])
-        error = np.square(np.minimum(distances, reach)).mean()
-        if error >= last_error * (1 - 1e-5):
-            break
-        last_error = error
-    return motion
-
-
-def best_motion(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The least-squares fit of matched rows (Kabsch's method)."""
-    start, end = source.mean(axis=0, dtype=float), target.mean(axis=0, dtype=float)
-    u, _, vt = np.linalg.svd((target - end).T @ (source - start))
-    u[:, -1] *= np.sign(np.linalg.det(u @ vt))  # A rotation, never a reflection.
+    planes = normals(target, index)
     motion = np.eye(4)
-    motion[:3, :3] = u @ vt
-    motion[:3, 3] = end - motion[:3, :3] @ start
+    for _ in range(50):
+        points = moved(source, motion)
+        ids = index.query(points, max_distance=reach).ids[:, 0]
+        matched = ids < len(index)
+        if matched.sum() < 6:
+            raise SystemExit(f"The scans do not come within {reach} of each other.")
+        step = best_step(points[matched], target[ids[matched]], planes[ids[matched]])
+        motion = step @ motion
+        if np.abs(moved(points, step) - points).max() < reach / 1000:
+            break
     return motion
+
+
+def best_step(points: np.ndarray, matches: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """The small motion that brings the points nearest to their matches' planes."""
+    centre = points.mean(axis=0)  # Turning about a far origin would be ill-conditioned.
+    effects = np.hstack([np.cross(points - centre, planes), planes])
+    gaps = ((matches - points) * planes).sum(axis=1)
+    turn, shift = np.split(np.linalg.lstsq(effects, gaps, rcond=None)[0], 2)
+    half = np.cross(np.eye(3), turn / 2)
+    step = np.eye(4)
+    step[:3, :3] = np.linalg.solve(np.eye(3) - half, np.eye(3) + half)  # Cayley: a true rotation.
+    step[:3, 3] = centre + shift - step[:3, :3] @ centre
+    return step
 
 
 def moved(points: np.ndarray, motion: np.ndarray) -> np.ndarray:

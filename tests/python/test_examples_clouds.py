@@ -17,7 +17,8 @@ lidar, stations = example("lidar"), example("stations")
 
 
 def test_the_strays_go_and_the_ground_stays():
-    kept = lidar.inliers(lidar.made_up_scan(0, ground=20_000, strays=100))
+    lost_beams = np.zeros((50, 3))
+    kept = lidar.inliers(np.r_[lidar.made_up_scan(0, ground=20_000, strays=100), lost_beams])
     assert not kept[20_000:].any()
     assert kept[:20_000].mean() > 0.99
 
@@ -25,8 +26,8 @@ def test_the_strays_go_and_the_ground_stays():
 def test_icp_recovers_the_motion(capsys):
     lidar.main([])
     found = np.loadtxt(capsys.readouterr().out.splitlines()[2:])
-    assert_allclose(found[:3, :3], lidar.made_up_motion()[:3, :3], atol=0.002)
-    assert_allclose(found[:, 3], lidar.made_up_motion()[:, 3], atol=0.03)
+    assert_allclose(found[:3, :3], lidar.made_up_motion()[:3, :3], atol=0.001)
+    assert_allclose(found[:, 3], lidar.made_up_motion()[:, 3], atol=0.005)
 
 
 def test_icp_on_files_at_map_offsets(tmp_path, capsys):
