@@ -259,6 +259,80 @@ NEARZ_API void nearz_free(void *array);
 NEARZ_API void nearz_lists_free(nearz_lists *lists);
 NEARZ_API void nearz_pair_list_free(nearz_pair_list *pairs);
 
+/* ---- Prediction ----
+ *
+ * Each query's neighbours vote on its class, or average their values. `queries` may be NULL, which
+ * predicts each of the index's own points from the others. Work goes in blocks of queries, so the
+ * neighbours of all of them are never held at once. A bad label, value or sample weight is an error
+ * when a prediction comes to use it. */
+
+typedef enum nearz_weighting {
+    NEARZ_WEIGHT_UNIFORM = 0,
+    NEARZ_WEIGHT_DISTANCE, /* 1 / distance; exact matches, if any, share all the weight */
+} nearz_weighting;
+
+typedef enum nearz_ties {
+    NEARZ_TIES_NEAREST = 0, /* the tied class with the nearest voter; renaming changes nothing */
+    NEARZ_TIES_SMALLEST,
+} nearz_ties;
+
+/* Start from nearz_voting_defaults(), for which NULL also stands. */
+typedef struct nearz_voting {
+    size_t size;
+    /* The k nearest vote or, with 0, all. Either way the search's max_distance limits them. */
+    size_t k;
+    nearz_weighting weighting;
+    nearz_ties ties;
+    /* NULL, or a finite factor of 0 or more on each point's vote. A point of weight 0 has no vote
+     * but is still one of the k: a mask hides it altogether. */
+    const double *sample_weights;
+    size_t block_bytes; /* about the most memory for one block's neighbours; 0 lets nearz choose */
+} nearz_voting;
+
+static inline nearz_voting nearz_voting_defaults(void) {
+    const nearz_voting voting = {sizeof voting,      5,    NEARZ_WEIGHT_UNIFORM,
+                                 NEARZ_TIES_NEAREST, NULL, 0};
+    return voting;
+}
+
+/* For each id, a row of `outputs` class numbers from 0 to classes - 1. Outputs are independent. */
+typedef struct nearz_labels {
+    const int32_t *data;
+    size_t count;
+    size_t outputs;
+    size_t classes;
+} nearz_labels;
+
+/* For each id, a row of `outputs` finite values. */
+typedef struct nearz_targets {
+    const double *data;
+    size_t count;
+    size_t outputs;
+} nearz_targets;
+
+/* Writes the winning class for each query and output, or -1 where nobody voted. `probabilities` has
+ * `classes` shares of the vote for each of those, all 0 where nobody voted. Either may be NULL. */
+NEARZ_API nearz_status nearz_classify(const nearz_index *index, const nearz_points *queries,
+                                      nearz_labels labels, const nearz_voting *voting,
+                                      const nearz_search_options *options, int32_t *winners,
+                                      double *probabilities);
+
+/* Writes the weighted mean for each query and output, or NaN where nobody voted. */
+NEARZ_API nearz_status nearz_regress(const nearz_index *index, const nearz_points *queries,
+                                     nearz_targets targets, const nearz_voting *voting,
+                                     const nearz_search_options *options, double *means);
+
+/* For choosing k: from one search, the leave-one-out score of every k from 1 to voting->k, as a row
+ * of `outputs` scores each. A score is a mean over the points, weighted by their sample weights;
+ * those that are hidden or have no neighbour at all are left out, and a mean of none is NaN. */
+NEARZ_API nearz_status nearz_score_labels(const nearz_index *index, nearz_labels labels,
+                                          const nearz_voting *voting,
+                                          const nearz_search_options *options, double *accuracies);
+NEARZ_API nearz_status nearz_score_targets(const nearz_index *index, nearz_targets targets,
+                                           const nearz_voting *voting,
+                                           const nearz_search_options *options,
+                                           double *squared_errors);
+
 /* ---- Z-values (Morton keys) ----
  *
  * A key interleaves the bits of a row's coordinates, the first axis most significant. It is packed

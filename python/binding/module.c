@@ -175,6 +175,57 @@ FUNCTION(in_box) {
     return RUN(call, nearz_in_box(index, low, high, &options, &lists)) ? wrap_lists(&lists) : NULL;
 }
 
+/* The arguments that predictions start with. */
+struct ballot {
+    const nearz_index *index;
+    nearz_search_options options;
+    nearz_points storage;
+    const nearz_points *queries;
+    nearz_voting voting;
+    nearz_points responses; /* labels or targets, a row for each point */
+};
+
+static void take_ballot(struct call *call, struct ballot *ballot) {
+    ballot->index = take_index(call);
+    ballot->options = take_options(call);
+    ballot->queries = take_queries(call, &ballot->storage);
+    ballot->options.max_distance = take_double(call);
+    ballot->voting = nearz_voting_defaults();
+    ballot->voting.k = take_size(call);
+    ballot->voting.weighting = (nearz_weighting)take_size(call);
+    ballot->voting.sample_weights = take_array(call, 0).data;
+    ballot->responses = take_array(call, 0);
+}
+
+FUNCTION(classify) {
+    struct ballot ballot;
+    take_ballot(call, &ballot);
+    const nearz_labels labels = {ballot.responses.data, ballot.responses.count,
+                                 ballot.responses.dims, take_size(call)};
+    ballot.voting.ties = (nearz_ties)take_size(call);
+    int32_t *winners = take_output(call);
+    double *shares = take_output(call);
+    double *scores = take_output(call);
+    return none_if(
+        RUN(call, scores ? nearz_score_labels(ballot.index, labels, &ballot.voting, &ballot.options,
+                                              scores)
+                         : nearz_classify(ballot.index, ballot.queries, labels, &ballot.voting,
+                                          &ballot.options, winners, shares)));
+}
+
+FUNCTION(regress) {
+    struct ballot ballot;
+    take_ballot(call, &ballot);
+    const nearz_targets targets = {ballot.responses.data, ballot.responses.count,
+                                   ballot.responses.dims};
+    double *means = take_output(call);
+    double *scores = take_output(call);
+    return none_if(RUN(call, scores ? nearz_score_targets(ballot.index, targets, &ballot.voting,
+                                                          &ballot.options, scores)
+                                    : nearz_regress(ballot.index, ballot.queries, targets,
+                                                    &ballot.voting, &ballot.options, means)));
+}
+
 enum morton_action { ENCODE, DECODE, ARGSORT };
 
 FUNCTION(morton) {
@@ -201,10 +252,11 @@ FUNCTION(instruction_set) {
     { #name, (PyCFunction)(void (*)(void))name##_entry, METH_FASTCALL, NULL }
 
 static PyMethodDef functions[] = {
-    ENTRY(build),  ENTRY(describe),        ENTRY(points),         ENTRY(query),
-    ENTRY(graph),  ENTRY(count_within),    ENTRY(count_pairs),    ENTRY(weigh_pairs),
-    ENTRY(within), ENTRY(within_chunk),    ENTRY(pairs),          ENTRY(in_box),
-    ENTRY(morton), ENTRY(instruction_set), {NULL, NULL, 0, NULL},
+    ENTRY(build),          ENTRY(describe),     ENTRY(points),      ENTRY(query),
+    ENTRY(graph),          ENTRY(count_within), ENTRY(count_pairs), ENTRY(weigh_pairs),
+    ENTRY(within),         ENTRY(within_chunk), ENTRY(pairs),       ENTRY(in_box),
+    ENTRY(classify),       ENTRY(regress),      ENTRY(morton),      ENTRY(instruction_set),
+    {NULL, NULL, 0, NULL},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",

@@ -10,18 +10,33 @@ if TYPE_CHECKING:
     from nearz import morton
     from nearz._core import instruction_set
     from nearz._index import Index
+    from nearz._predict import ChosenK, Classifier, Regressor
     from nearz._results import Lists, Neighbors, Pairs
     from nearz.io import read_points
 
     __version__: str
 
-__all__ = ["Index", "Lists", "Neighbors", "Pairs", "instruction_set", "morton", "read_points"]
+__all__ = [
+    "ChosenK",
+    "Classifier",
+    "Index",
+    "Lists",
+    "Neighbors",
+    "Pairs",
+    "Regressor",
+    "instruction_set",
+    "morton",
+    "read_points",
+]
 
 _HOMES = {
     "Index": "_index",
     "Lists": "_results",
     "Neighbors": "_results",
     "Pairs": "_results",
+    "ChosenK": "_predict",
+    "Classifier": "_predict",
+    "Regressor": "_predict",
     "morton": "morton",
     "instruction_set": "_core",
     "read_points": "io",

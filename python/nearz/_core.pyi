@@ -10,6 +10,9 @@ _Blocks: TypeAlias = tuple[memoryview, memoryview, memoryview | None]
 
 class _Handle: ...
 
+# What classify and regress start with.
+_Ballot: TypeAlias = tuple[_Handle, _Options, _Array | None, float, int, int, _Array | None, _Array]
+
 __version__: str
 
 # Every id is below `bound`.
@@ -94,6 +97,35 @@ def pairs(
     index: _Handle, options: _Options, radius: float, order: int, distances: bool, /
 ) -> _Blocks: ...
 def in_box(index: _Handle, options: _Options, low: _Array, high: _Array, /) -> _Blocks: ...
+def classify(
+    index: _Handle,
+    options: _Options,
+    queries: _Array | None,
+    max_distance: float,
+    k: int,
+    weighting: int,
+    sample_weights: _Array | None,
+    labels: _Array,
+    classes: int,
+    ties: int,
+    winners: _Array | None,
+    shares: _Array | None,
+    scores: _Array | None,
+    /,
+) -> None: ...
+def regress(
+    index: _Handle,
+    options: _Options,
+    queries: _Array | None,
+    max_distance: float,
+    k: int,
+    weighting: int,
+    sample_weights: _Array | None,
+    targets: _Array,
+    means: _Array | None,
+    scores: _Array | None,
+    /,
+) -> None: ...
 def morton(
     action: int, dims: int, number: int, size: int, bits: int, source: _Array, target: _Array, /
 ) -> None: ...

@@ -2,6 +2,8 @@
  *
  * Lists are counted first. That costs less than gathering them in pieces and copying them into
  * order, and a result that cannot fit is known before any of it is allocated. */
+#include "api/within.h"
+
 #include "api/check.h"
 #include "api/error.h"
 #include "api/run.h"
@@ -32,6 +34,13 @@ static bool count_balls(struct nz_run *run, int64_t *counts) {
     return true;
 }
 
+bool nz_fill_counts(struct nz_search *search, nearz_radii radii, size_t most, int64_t *counts) {
+    struct nz_run run = {.search = search,
+                         .job = ball_job(search, radii, 0, search->queries.count)};
+    run.job.wanted = nz_min(run.job.wanted, most);
+    return count_balls(&run, counts);
+}
+
 nearz_status nearz_count(const nearz_index *index, const nearz_points *queries, nearz_radii radii,
                          const nearz_search_options *options, int64_t *counts) {
     struct nz_search search;
@@ -43,10 +52,8 @@ nearz_status nearz_count(const nearz_index *index, const nearz_points *queries, 
                  : NZ_FAIL(NEARZ_ERROR_ARGUMENT, "counts must not be NULL");
     if (status)
         return nz_search_end(&search, status);
-    struct nz_run run = {.search = &search,
-                         .job = ball_job(&search, radii, 0, search.queries.count)};
-    run.job.wanted = nz_min(run.job.wanted, search.options.max_count);
-    return nz_search_end(&search, nz_search_step(&search, count_balls(&run, counts)));
+    const bool done = nz_fill_counts(&search, radii, search.options.max_count, counts);
+    return nz_search_end(&search, nz_search_step(&search, done));
 }
 
 static size_t entry_bytes(const struct nz_search *search) {
@@ -88,7 +95,7 @@ static nearz_status list_balls(struct nz_search *search, struct nz_job job, cons
     if ((unsigned)search->options.order > NEARZ_ORDER_ANY)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not an order", (int)search->options.order);
     struct nz_run run = {.search = search, .job = job, .entry_bytes = bytes_each};
-    result->rows = search->watch.total = job.count;
+    result->rows = job.count;
     result->type = search->result_type;
     result->offsets = nz_alloc(job.count + 1, sizeof *result->offsets);
     const nearz_status status = result->offsets ? find_offsets(&run, counts, result->offsets)
@@ -122,6 +129,12 @@ static nearz_status list_balls(struct nz_search *search, struct nz_job job, cons
     return NEARZ_OK;
 }
 
+nearz_status nz_fill_lists(struct nz_search *search, nearz_radii radii, size_t first, size_t rows,
+                           const int64_t *counts, nearz_lists *result) {
+    return list_balls(search, ball_job(search, radii, first, rows), counts, entry_bytes(search),
+                      result);
+}
+
 /* Lists all the given queries or, if there are none, `rows` of the index's points from `first`. */
 static nearz_status find_lists(const nearz_index *index, const nearz_points *queries, size_t first,
                                size_t rows, nearz_radii radii, const int64_t *counts,
@@ -130,10 +143,10 @@ static nearz_status find_lists(const nearz_index *index, const nearz_points *que
     nearz_status status = nz_search_start(&search, index, queries, options);
     if (status)
         return status;
+    search.watch.total = rows;
     status = nz_check_radii(radii, rows);
     if (!status)
-        status = list_balls(&search, ball_job(&search, radii, first, rows), counts,
-                            entry_bytes(&search), result);
+        status = nz_fill_lists(&search, radii, first, rows, counts, result);
     status = nz_search_end(&search, status);
     if (status)
         nearz_lists_free(result);

@@ -1,0 +1,235 @@
+"""Classification, regression and choosing k, over an index."""
+
+import sys
+from math import inf
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias, TypedDict, Unpack, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nearz import _core
+from nearz._index import Index
+from nearz._inputs import FLOAT64, Floats, Progress, as_floats, at_least, choice, options, per_row
+
+Weights: TypeAlias = Literal["uniform", "distance"]
+Ties: TypeAlias = Literal["nearest", "smallest"]
+
+# In the order of the C enums.
+_WEIGHTS: tuple[Weights, ...] = get_args(Weights)
+_TIES: tuple[Ties, ...] = get_args(Ties)
+
+_DEFAULT_K = 5
+
+
+class Search(TypedDict, total=False):
+    """`radius` alone lets every point inside it vote, and with k it caps the distance.
+
+    The others are as in every search of an index.
+    """
+
+    radius: float | None
+    mask: ArrayLike | None
+    threads: SupportsIndex | None
+    progress: Progress | None
+
+
+class ChosenK(NamedTuple):
+    """The smallest k with the best leave-one-out score. `scores[k - 1]` is the score of any k."""
+
+    k: int
+    scores: NDArray[np.float64]
+
+
+class _Predictor:
+    def __init__(
+        self,
+        index: Index,
+        responses: NDArray[Any],
+        weights: Weights,
+        sample_weights: ArrayLike | None,
+    ) -> None:
+        choice(weights, _WEIGHTS, "weights")
+        self.index = index
+        self.weights = weights
+        self._output_shape = responses.shape[1:]
+        self._responses = responses if responses.ndim == 2 else responses[:, None]
+        factors = per_row(sample_weights, len(responses), "sample_weights")
+        if factors is not None:
+            _refuse(
+                ~np.isfinite(factors) | (factors < 0), "sample_weights", "negative or not finite"
+            )
+        self._sample_weights = None if factors is None else factors.copy()
+
+    def _ballot(
+        self,
+        queries: ArrayLike | None,
+        k: SupportsIndex | None,
+        radius: float | None = None,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> tuple["_core._Ballot", tuple[int, ...]]:
+        """Return the arguments that the library's calls start with, and the shape of a result."""
+        array = None if queries is None else self.index._queries(queries)
+        unsaid = _DEFAULT_K if radius is None else 0
+        ballot = (
+            self.index._handle,
+            options(threads, progress, mask),
+            array,
+            inf if radius is None else radius,
+            unsaid if k is None else min(at_least(1, k, "k"), sys.maxsize),
+            choice(self.weights, _WEIGHTS, "weights"),
+            self._sample_weights,
+            self._responses,
+        )
+        rows = (len(self._responses),) if array is None else array.shape[:-1]
+        return ballot, (*rows, *self._output_shape)
+
+    def _score_table(self, max_k: SupportsIndex) -> NDArray[np.float64]:
+        """Return room for each k's score on each output. No k reaches past the other points."""
+        most = min(at_least(1, max_k, "max_k"), max(len(self.index) - 1, 1))
+        return np.empty((most, self._responses.shape[1]))
+
+
+class Classifier(_Predictor):
+    """Predicts labels by the vote of the nearest points of `index`.
+
+    `labels` has shape (n,), or (n, outputs) for several votes from one search, and holds anything
+    that can be sorted. `weights="distance"` weighs a vote by 1 / distance, and exact matches take
+    all the weight. `sample_weights` multiply the votes. A tie goes to the class with the nearest
+    voter or, with `ties="smallest"`, to the smallest label.
+
+    In every method, `queries=None` predicts each of the index's points from the others, and k is 5
+    unless it or `radius` is given.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        labels: ArrayLike,
+        *,
+        weights: Weights = "uniform",
+        ties: Ties = "nearest",
+        sample_weights: ArrayLike | None = None,
+    ) -> None:
+        choice(ties, _TIES, "ties")
+        self.ties = ties
+        self.classes, numbers = _number_classes(_per_point(np.asarray(labels), index, "labels"))
+        super().__init__(index, numbers, weights, sample_weights)
+
+    def predict(
+        self,
+        queries: ArrayLike | None,
+        k: SupportsIndex | None = None,
+        *,
+        default: object = None,
+        **search: Unpack[Search],
+    ) -> NDArray[Any]:
+        """Return each query's label. Where nobody votes it is `default`, or else an error."""
+        winners = self.vote(queries, k, **search)
+        if default is None:
+            _refuse(winners < 0, "queries", "without a voter; pass default= to give it a label")
+            return self.classes.take(winners)
+        extra = np.array([default])
+        alike = len({array.dtype.kind in "SU" for array in (self.classes, extra)}) == 1
+        # NumPy would turn numbers beside text into text. -1 takes the last.
+        return np.concatenate([self.classes, extra], dtype=None if alike else object).take(winners)
+
+    def vote(
+        self, queries: ArrayLike | None, k: SupportsIndex | None = None, **search: Unpack[Search]
+    ) -> NDArray[np.int32]:
+        """Return each query's place in `classes`, or -1 where nobody votes."""
+        ballot, shape = self._ballot(queries, k, **search)
+        winners = np.empty(shape, np.int32)
+        _core.classify(*ballot, *self._rules(), winners, None, None)
+        return winners
+
+    def probabilities(
+        self, queries: ArrayLike | None, k: SupportsIndex | None = None, **search: Unpack[Search]
+    ) -> NDArray[np.float64]:
+        """Return the share of the vote for each of `classes`, all 0 where nobody votes."""
+        ballot, shape = self._ballot(queries, k, **search)
+        shares = np.empty((*shape, len(self.classes)))
+        _core.classify(*ballot, *self._rules(), None, shares, None)
+        return shares
+
+    def choose_k(self, max_k: SupportsIndex = 50, **search: Unpack[Search]) -> ChosenK:
+        """Score every k up to `max_k` by leave-one-out accuracy, from one search."""
+        scores = self._score_table(max_k)
+        ballot, _ = self._ballot(None, len(scores), **search)
+        _core.classify(*ballot, *self._rules(), None, None, scores)
+        return _choose(scores, sign=1)
+
+    def _rules(self) -> tuple[int, int]:
+        return len(self.classes), choice(self.ties, _TIES, "ties")
+
+
+class Regressor(_Predictor):
+    """Predicts the mean of the nearest points' `targets`, of shape (n,) or (n, outputs).
+
+    The options and the methods' arguments are those of `Classifier`.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        targets: ArrayLike,
+        *,
+        weights: Weights = "uniform",
+        sample_weights: ArrayLike | None = None,
+    ) -> None:
+        values = _per_point(as_floats(targets, "targets"), index, "targets").astype(FLOAT64)
+        _refuse(~np.isfinite(values), "targets", "NaN or infinite")
+        super().__init__(index, values, weights, sample_weights)
+
+    def predict(
+        self, queries: ArrayLike | None, k: SupportsIndex | None = None, **search: Unpack[Search]
+    ) -> Floats:
+        """Return each query's mean as float64, or NaN where nobody votes."""
+        ballot, shape = self._ballot(queries, k, **search)
+        means = np.empty(shape)
+        _core.regress(*ballot, means, None)
+        return means[()]
+
+    def choose_k(self, max_k: SupportsIndex = 50, **search: Unpack[Search]) -> ChosenK:
+        """Score every k up to `max_k` by leave-one-out mean squared error, from one search."""
+        scores = self._score_table(max_k)
+        ballot, _ = self._ballot(None, len(scores), **search)
+        _core.regress(*ballot, None, scores)
+        return _choose(scores, sign=-1)
+
+
+def _per_point(array: NDArray[Any], index: Index, what: str) -> NDArray[Any]:
+    if not 1 <= array.ndim <= 2 or len(array) != len(index) or 0 in array.shape[1:]:
+        raise ValueError(
+            f"{what} must have shape ({len(index)},) or ({len(index)}, outputs), not {array.shape}"
+        )
+    return array
+
+
+def _refuse(bad: NDArray[np.bool_], what: str, cause: str) -> None:
+    if bad.any():
+        raise ValueError(f"{what}: row {np.argwhere(np.atleast_1d(bad))[0, 0]} is {cause}")
+
+
+def _number_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """Return the sorted classes, and each label's place among them."""
+    kind = labels.dtype.kind
+    if kind in "iu" and labels.size and labels.min() >= 0 and labels.max() < labels.size:
+        # Counting is several times faster than sorting.
+        present = np.bincount(labels.ravel().astype(np.intp, copy=False)) > 0
+        places = np.cumsum(present, dtype=np.int32) - 1
+        return np.flatnonzero(present).astype(labels.dtype), places.take(labels)
+    try:
+        _refuse(labels != labels, "labels", "missing")
+        classes, numbers = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(f"labels must be of one kind, with none missing: {error}") from None
+    return classes, np.ascontiguousarray(numbers.reshape(labels.shape), np.int32)
+
+
+def _choose(table: NDArray[np.float64], sign: int) -> ChosenK:
+    scores = table.mean(axis=1)
+    if np.isnan(scores).all():
+        raise ValueError("k cannot be chosen, as no point has a neighbour to be predicted from")
+    return ChosenK(int(np.nanargmax(sign * scores)) + 1, scores)
