@@ -1,0 +1,186 @@
+"""Fitting an index beside scikit-learn's estimator, and searching it in that estimator's place."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix, issparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
+from sklearn.utils.validation import check_array, validate_data
+
+from nearz._index import Index
+from nearz._inputs import Floats
+from nearz._results import Lists
+from nearz.sklearn._space import Space, space_for
+
+Array: TypeAlias = NDArray[Any]
+Answer = TypeVar("Answer")
+
+
+class Indexed(BaseEstimator):
+    """Methods ask the index first, and go on to scikit-learn's own where it has no answer.
+
+    That covers bad arguments too, so the errors are scikit-learn's.
+    """
+
+    algorithm: str
+    _index: Index | None = None
+    _space: Space
+    _points: Array
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit as scikit-learn does, with an index in place of its tree."""
+        self._index = None
+        space = space_for(self.metric, self.p, self.metric_params)
+        fitted = isinstance(X, Indexed) and X._index is not None and X._space == space
+        points = X._points if fitted else X
+        if space is not None and self._can_index(points):
+            # Brute force checks the input and sets the fitted attributes, but builds nothing.
+            asked, self.algorithm = self.algorithm, "brute"
+            try:
+                super().fit(X, y)
+            finally:
+                self.algorithm = asked
+            self._space = space
+            self._points = check_array(points, order="C", ensure_all_finite=False)
+            self._keep_responses(y)
+            self._build()
+        if self._index is None:
+            super().fit(X, y)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the index out: it holds the data a second time, and is quick to build again."""
+        state = dict(super().__getstate__())
+        state.pop("_predictor", None)
+        state["_index"] = self._index is not None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_index": None})
+        if state["_index"]:
+            self._build()
+
+    def _can_index(self, X: Any) -> bool:
+        if issparse(X) or isinstance(X, BaseEstimator | KDTree | BallTree):
+            return False
+        algorithm = "brute" if self.algorithm == "auto" else str(self.algorithm)
+        return self.metric in VALID_METRICS.get(algorithm, ())
+
+    def _keep_responses(self, y: Any) -> None:
+        """For estimators that predict."""
+
+    def _build(self) -> None:
+        space, threads = self._space, self._threads()
+        rows = space.coordinates(self._points)
+        try:
+            self._index = Index(rows, metric=space.metric, p=space.p, threads=threads)
+        except ValueError:  # such as a zero vector under cosine, which scikit-learn takes
+            self._index = None
+
+    def _threads(self) -> int | None:
+        return None if self.n_jobs in (None, -1) else int(effective_n_jobs(self.n_jobs))
+
+    def _ask(
+        self, X: Any, question: Callable[[Index, Floats | None], Answer]
+    ) -> tuple[Answer, Array] | None:
+        """Return the index's answer and the checked queries, or None to let scikit-learn answer."""
+        if self._index is None:
+            return None
+        if issparse(X):
+            if self.algorithm in ("auto", "brute"):
+                return None
+            raise ValueError(f"sparse queries need algorithm='brute', not {self.algorithm!r}")
+        rows = self._points if X is None else validate_data(self, X, reset=False, order="C")
+        try:
+            return question(self._index, None if X is None else self._space.coordinates(rows)), rows
+        except ValueError:
+            return None
+
+
+class Nearest(Indexed):
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Find the nearest fitted points to each row of X or, without X, to each other."""
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+
+        def search(index: Index, queries: Floats | None) -> tuple[Floats, Array]:
+            if queries is None:
+                return index.graph(k, threads=self._threads())
+            return index.query(queries, k, threads=self._threads())
+
+        answer = self._ask(X, search) if self._has_enough(X, k) else None
+        if answer is None:
+            return super().kneighbors(X, n_neighbors, return_distance)
+        (found, ids), rows = answer
+        return (self._space.distances(found, rows, self._points), ids) if return_distance else ids
+
+    def _has_enough(self, X: Any, k: object) -> bool:
+        if self._index is None or not isinstance(k, Integral):
+            return False
+        return 1 <= int(k) <= len(self._index) - (X is None)
+
+
+class Within(Indexed):
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: Any = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Find the fitted points within the radius, by id or, if sorted, nearest first."""
+        allowed = return_distance or not sort_results
+        lists = self._lists(X, radius, return_distance, sort_results) if allowed else None
+        if lists is None:
+            return super().radius_neighbors(X, radius, return_distance, sort_results)
+        bounds = lists.offsets.tolist()
+        ids = _split(lists.ids, bounds)
+        return ids if lists.distances is None else (_split(lists.distances, bounds), ids)
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: Any = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """Return what `radius_neighbors` finds as a sparse matrix, without an array per row."""
+        measured = mode == "distance"
+        known = measured or mode == "connectivity"
+        lists = self._lists(X, radius, measured, measured and sort_results) if known else None
+        if lists is None:
+            return super().radius_neighbors_graph(X, radius, mode, sort_results)
+        offsets, ids, distances = lists
+        values = np.ones(len(ids)) if distances is None else distances
+        kind = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
+        return kind((values, ids, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
+
+    def _lists(self, X: Any, radius: Any, measured: bool, nearest_first: bool) -> Lists | None:
+        def search(index: Index, queries: Floats | None) -> Lists:
+            return index.within(
+                queries,
+                self._space.radius(self.radius if radius is None else radius),
+                sort=True if nearest_first else "id",
+                distances=measured,
+                threads=self._threads(),
+            )
+
+        if (answer := self._ask(X, search)) is None:
+            return None
+        lists, rows = answer
+        if lists.distances is None:
+            return lists
+        return lists._replace(distances=self._space.distances(lists.distances, rows, self._points))
+
+
+def _split(values: Array, bounds: list[int]) -> Array:
+    rows = (values[begin:end] for begin, end in pairwise(bounds))
+    return np.fromiter(rows, object, len(bounds) - 1)

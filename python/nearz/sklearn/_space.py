@@ -1,0 +1,65 @@
+"""Between scikit-learn's metrics, units and types, and those of an index."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearz._index import Metric
+from nearz._inputs import Floats
+
+_EARTH_RADIUS = 6_371_008.8  # metres
+_METRICS: dict[str, Metric] = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "manhattan": "manhattan",
+    "cityblock": "manhattan",
+    "l1": "manhattan",
+    "chebyshev": "chebyshev",
+    "minkowski": "minkowski",
+    "cosine": "cosine",
+    "haversine": "haversine",
+}
+
+
+@dataclass(frozen=True)
+class Space:
+    metric: Metric
+    p: float | None = None
+
+    def coordinates(self, rows: NDArray[Any]) -> Floats:
+        """scikit-learn measures float32 data in float64 too."""
+        wide = rows.astype(np.float64, copy=False)
+        return np.degrees(wide) if self.metric == "haversine" else wide
+
+    def distances(self, found: Floats, *inputs: NDArray[Any]) -> Floats:
+        if self.metric == "haversine":
+            return found / _EARTH_RADIUS
+        narrow = self.metric == "cosine" and all(rows.dtype == np.float32 for rows in inputs)
+        return found.astype(np.float32) if narrow else found
+
+    def radius(self, given: Any) -> Any:
+        """Return the radius in the index's units, such that `distances` stay within `given`."""
+        if self.metric != "haversine":
+            return given
+        metres = np.nextafter(np.multiply(given, _EARTH_RADIUS, dtype=np.float64), np.inf)
+        for _ in range(2):
+            metres = np.where(metres / _EARTH_RADIUS > given, np.nextafter(metres, 0), metres)
+        return metres
+
+
+def space_for(metric: object, p: object, metric_params: object) -> Space | None:
+    """Return None for a metric that nearz lacks, and for parameters that make no sense."""
+    extra = {} if metric_params is None else metric_params
+    if not isinstance(metric, str) or metric not in _METRICS or not isinstance(extra, Mapping):
+        return None
+    if metric != "minkowski":
+        return None if extra else Space(_METRICS[metric])
+    power = extra.get("p", p)
+    plain = all(name == "p" or (name == "w" and extra[name] is None) for name in extra)
+    if plain and isinstance(power, Real) and float(power) >= 1:
+        return Space("minkowski", float(power))
+    return None

@@ -1,0 +1,149 @@
+"""nearz.Classifier and nearz.Regressor. tests/c/test_predict.c compares the votes with a loop."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from nearz import Classifier, Index, Regressor
+from numpy.testing import assert_allclose, assert_array_equal
+
+LINE = Index([[0.0], [1.0], [9.0]])
+
+
+def test_exact_matches_share_all_the_distance_weight(engine, dtype):
+    index = Index(np.array([[0], [0], [3]], dtype), engine=engine)
+    assert Regressor(index, [2, 4, 90], weights="distance").predict([0.0], 3) == 3
+    unheard = Regressor(index, [2, 4, 90], weights="distance", sample_weights=[0, 0, 1])
+    assert unheard.predict([0.0], 3) == 90
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_an_empty_radius_gives_nan_for_integer_targets(weights):
+    model = Regressor(Index([[0.0], [1.0]]), [5, 7], weights=weights)
+    assert_array_equal(model.predict([[40.0], [-0.5]], radius=1), [np.nan, 5])
+
+
+def test_the_nearest_voter_breaks_a_tie_whatever_the_names():
+    index = Index([[1.0], [2.0]])
+    for labels in ([1, 0], [0, 1]):
+        assert Classifier(index, labels).predict([0.0], 2) == labels[0]
+        assert Classifier(index, labels, ties="smallest").predict([0.0], 2) == 0
+
+
+@pytest.mark.parametrize(
+    "metric", ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine"]
+)
+def test_text_labels(engine, metric):
+    p = 3 if metric == "minkowski" else None
+    index = Index([[0.0, 1], [1, 1], [9, 1]], metric=metric, p=p, engine=engine)
+    model = Classifier(index, ["oak", "oak", "elm"])
+    assert model.predict([0.2, 1], 3) == "oak"
+    assert model.classes.tolist() == ["elm", "oak"]
+    assert_allclose(model.probabilities([0.2, 1], 3), [1 / 3, 2 / 3])
+
+
+def test_weights_that_all_underflow_are_an_error():
+    from nearz.sklearn import KNeighborsClassifier
+
+    model = KNeighborsClassifier(2, weights=lambda d: np.exp(-d * d)).fit([[50.0], [60]], [1, 0])
+    with pytest.raises(ValueError, match="zero weights"):
+        model.predict([[0.0]])
+
+
+def test_tiny_distances_do_not_overflow():
+    index = Index([[5e-324], [1e-323], [1.0]], metric="manhattan")
+    assert Regressor(index, [3, 6, 9], weights="distance").predict([0.0], 3) == 4
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [2, 2, 0],
+        np.array([2, 2, 0], np.uint64),
+        [-7, -7, 10**12],
+        [0.5, 0.5, 2.5],
+        [True, True, False],
+        np.array(["b", "b", "a"], object),
+        np.array(["2020-01-02", "2020-01-02", "1999-12-31"], "datetime64[D]"),
+        np.asfortranarray([[1, 0], [1, 0], [0, 2]]),
+    ],
+)
+def test_labels_come_back_as_they_went_in(labels):
+    found = Classifier(LINE, labels).predict(LINE.points(), 1)
+    assert_array_equal(found, np.asarray(labels), strict=True)
+
+
+def test_a_query_without_voters():
+    model = Classifier(LINE, [4, 4, 6])
+    queries = [[0.0], [5.0]]
+    assert model.vote(queries, radius=1).tolist() == [0, -1]
+    assert model.probabilities(queries, radius=1).tolist() == [[1, 0], [0, 0]]
+    for default in (-1, "unknown"):
+        assert model.predict(queries, radius=1, default=default).tolist() == [4, default]
+    with pytest.raises(ValueError, match="row 1 is without a voter"):
+        model.predict(queries, radius=1)
+
+
+def test_shapes():
+    model = Classifier(LINE, [[0, 1], [0, 2], [1, 3]])
+    assert model.probabilities(np.zeros((7, 1))).shape == (7, 2, 4)
+    assert model.predict([0.0]).shape == (2,)
+    assert model.predict(np.zeros((0, 1))).shape == (0, 2)
+    assert Regressor(LINE, np.ones((3, 1))).predict(None).shape == (3, 1)
+    assert np.isnan(Regressor(Index(np.zeros((0, 1))), []).predict([0.0]))
+
+
+def test_each_score_is_that_of_predicting_with_its_k(rng):
+    index = Index(points := rng.random((400, 2)))
+    targets = points + rng.normal(0, 0.3, points.shape)
+    labels = targets[:, 0] > 0.5
+    weights = rng.uniform(1, 3, 400)
+    classifier = Classifier(index, labels, sample_weights=weights)
+    regressor = Regressor(index, targets, weights="distance")
+    ks = range(1, 31)
+    hits = [np.average(classifier.predict(None, k) == labels, weights=weights) for k in ks]
+    errors = [np.square(regressor.predict(None, k) - targets).mean() for k in ks]
+    for model, scores, best in ((classifier, hits, np.argmax), (regressor, errors, np.argmin)):
+        chosen = model.choose_k(30)
+        assert_allclose(chosen.scores, scores)
+        assert chosen.k == best(scores) + 1
+    assert len(Classifier(LINE, [0, 0, 1]).choose_k(10**30).scores) == 2
+
+
+def test_masks_and_cancelling():
+    model = Regressor(LINE, [1, 2, 3])
+    assert model.predict([0.0], 1, mask=[False, True, True]) == 2
+    with pytest.raises(ZeroDivisionError):
+        model.predict(None, progress=lambda done, total: 1 / 0)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Classifier(LINE, [1, 2]), r"shape \(3,\)"),
+        (lambda: Classifier(LINE, [1, np.nan, 2]), "row 1 is missing"),
+        (lambda: Classifier(LINE, ["a", None, "b"]), "one kind"),
+        (lambda: Classifier(LINE, [1, 2, 3], ties="random"), "ties must be"),
+        (lambda: Regressor(LINE, [1, 2, np.inf]), "row 2"),
+        (lambda: Regressor(LINE, ["a", "b", "c"]), "real numbers"),
+        (lambda: Regressor(LINE, [1, 2, 3], weights="gauss"), "weights must be"),
+        (lambda: Regressor(LINE, [1, 2, 3], sample_weights=[1, -1, 1]), "row 1 is negative"),
+        (lambda: Regressor(LINE, [1, 2, 3]).predict(None, 0), "k must be at least 1"),
+        (lambda: Regressor(LINE, [1, 2, 3]).predict(None, radius=-1), "radius must not"),
+        (lambda: Regressor(LINE, [1, 2, 3]).predict([[0.0], [np.nan]]), "row 1"),
+        (lambda: Regressor(Index([[0.0]]), [1]).choose_k(), "cannot be chosen"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_the_iris_example(tmp_path, monkeypatch, capsys):
+    picture = tmp_path / "iris.png"
+    monkeypatch.setattr(sys, "argv", ["iris.py", str(picture)])
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "iris.py", run_name="__main__")
+    assert "of 30 test flowers are right" in capsys.readouterr().out
+    assert picture.read_bytes().startswith(b"\x89PNG")
