@@ -1,0 +1,134 @@
+"""nearz.sklearn against scikit-learn: fit + predict, and choosing k."""
+
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import nearz
+import numpy as np
+
+from bench import data
+from bench.libraries.base import Library
+from bench.libraries.ours import Nearz
+from bench.race import Case, Race
+from bench.report import Report
+from bench.settings import Engine, Settings
+from bench.task import Array, Task
+
+K = 5
+MOST_K = 50
+FOLDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labelled(Task):
+    y: Array
+
+    @property
+    def estimator(self) -> str:
+        return "KNeighborsRegressor" if self.y.dtype.kind == "f" else "KNeighborsClassifier"
+
+
+class ScikitLearn(Library):
+    """Every answer includes the fit."""
+
+    name = "scikit-learn"
+    module = "sklearn.neighbors"
+
+    @classmethod
+    def prepare(cls, task: Task) -> None:
+        import_module("sklearn.model_selection")
+
+    def _model(self, name: str, *arguments: int) -> Any:
+        return getattr(import_module(self.module), name)(*arguments, n_jobs=self.threads)
+
+    def predict(self, task: Labelled) -> Any:
+        return self._model(task.estimator, K).fit(task.points, task.y).predict(task.queries)
+
+    def choose(self, task: Labelled) -> Any:
+        """Threads work on different fits, which is faster than sharing each."""
+        from joblib import parallel_config
+        from sklearn.model_selection import GridSearchCV
+
+        model = self._model(task.estimator).set_params(n_jobs=1)
+        grid = {"n_neighbors": range(1, MOST_K + 1)}
+        with parallel_config("loky", inner_max_num_threads=1):
+            search = GridSearchCV(model, grid, cv=FOLDS, n_jobs=self.threads)
+            return search.fit(task.points, task.y).best_score_
+
+
+class DropIn(ScikitLearn, Nearz):
+    name = Nearz.name
+    module = "nearz.sklearn"
+
+    def __init__(self, task: Task, threads: int, engine: Engine = "auto") -> None:
+        self.threads = threads
+
+    def choose(self, task: Labelled) -> Any:
+        return self._model(f"{task.estimator}CV", MOST_K).fit(task.points, task.y).best_score_
+
+
+def same_predictions(task: Task, ours: Array, theirs: Array, slack: float) -> str | None:
+    """Predictions may differ only where two points tie for the last place."""
+    rows = np.flatnonzero(~np.isclose(ours, theirs) if ours.dtype.kind == "f" else ours != theirs)
+    distances = nearz.Index(task.points).query(task.askers[rows], K + 1).distances
+    wrong = np.count_nonzero(distances[:, -1] != distances[:, -2])
+    return f"{wrong} predictions differ" if wrong else None
+
+
+def similar_accuracy(task: Task, ours: float, theirs: float, slack: float) -> str | None:
+    """Leave-one-out and five folds estimate nearly the same thing."""
+    allowed = 0.02 + len(task.points) ** -0.5
+    return None if abs(ours - theirs) < allowed else f"accuracy {ours:.3f} against {theirs:.3f}"
+
+
+def generated(count: int, dimensions: int, classes: int | None) -> Labelled:
+    points, queries = (data.uniform(count, dimensions, seed=seed) for seed in (0, 1))
+    y = points[:, 0] / 10_000 + np.random.default_rng(2).normal(0, 0.1, count)
+    return Labelled(
+        points, queries, y=y if classes is None else (y * classes).astype(int) % classes
+    )
+
+
+def split(rows: Array, labels: Array, training: int) -> Labelled:
+    return Labelled(rows[:training], rows[training:], y=labels[:training])
+
+
+def letter() -> Labelled:
+    cells = np.loadtxt(data.real_file("letter.csv.gz"), str, delimiter=",", skiprows=1)
+    return split(cells[:, :-1].astype(float), cells[:, -1], 16_000)
+
+
+def optdigits() -> Labelled:
+    return split(data.real("optdigits").astype(float), data.real("optdigits_labels"), 3823)
+
+
+def run(settings: Settings, report: Report) -> None:
+    try:
+        import_module(DropIn.module)  # off the clock
+    except ModuleNotFoundError as reason:
+        print(f"\nSkipped: {reason}.")
+        return
+    race = partial(Race, peers=(ScikitLearn,), engines=(), ours=DropIn)
+    predict = partial(Case, question="predict", check=same_predictions)
+    choose = partial(Case, target=50, question="choose", check=similar_accuracy)
+    count = settings.size(200_000)
+    predictions = [
+        *(
+            predict(f"200k {d}-D, 200k queries, {kind}", partial(generated, count, d, classes), 10)
+            for kind, classes in (("classify", 10), ("regress", None))
+            for d in range(2, 7)
+        ),
+        predict("letter, classify", letter, 3),
+        predict("optdigits, classify", optdigits, 3),
+    ]
+    race(f"Fit + predict, k={K}").run(predictions, settings, report)
+    choices = [
+        choose("20k 4-D, choose k", partial(generated, settings.size(20_000), 4, 10)),
+        choose("letter, choose k", letter),
+        choose("optdigits, choose k", optdigits),
+    ]
+    race(f"Choosing k from 1 to {MOST_K}, against a {FOLDS}-fold GridSearchCV").run(
+        choices, settings, report
+    )
