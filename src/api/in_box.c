@@ -46,6 +46,8 @@ static nearz_status read_bounds(const nearz_index *index, const double *low, con
 static bool find_ids(struct nz_search *search, const struct nz_cloud *cloud, nearz_type type,
                      const double *bounds, nearz_lists *result) {
     enum { LOCAL_IDS = 1024 };
+    if (!nz_watch_poll(&search->watch))
+        return false;
     const struct nz_search_kernels *kernels =
         &nz_kernels_for(type == NEARZ_FLOAT32 ? NZ_MIXED : NZ_DOUBLE)->search;
     const struct nz_job job = {.points = cloud, .mask = search->options.mask};
