@@ -20,7 +20,7 @@ static nearz_status check_request(const nearz_points *points, const nearz_build_
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "NEARZ_ISA is \"%.32s\", which is not an instruction set of this processor",
                        getenv("NEARZ_ISA"));
-    return nz_check_metric(options, points->dims);
+    return nz_check_metric(options, points);
 }
 
 /* Finds the box of the mapped points, and checks that their distances are within range. */

@@ -4,7 +4,24 @@
 #include "api/error.h"
 #include "base/memory.h"
 
-nearz_status nz_check_metric(const nearz_build_options *options, size_t dims) {
+#include <float.h>
+
+static nearz_status check_period(double period, size_t axis, nearz_type type) {
+    if (!(period >= 0 && period < INFINITY))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
+                       "the box's length on axis %zu must be finite and positive, or 0 for an "
+                       "open axis, not %g",
+                       axis, period);
+    if (type == NEARZ_FLOAT32 && period > 0 && (period < FLT_MIN || period > FLT_MAX))
+        return NZ_FAIL(NEARZ_ERROR_RANGE,
+                       "the box's length on axis %zu is %g, out of the range of float32; use "
+                       "float64, or 0 for an open axis",
+                       axis, period);
+    return NEARZ_OK;
+}
+
+nearz_status nz_check_metric(const nearz_build_options *options, const nearz_points *points) {
+    const size_t dims = points->dims;
     const nearz_metric metric = options->metric;
     if ((unsigned)metric > NEARZ_METRIC_HAVERSINE)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not a metric", (int)metric);
@@ -16,13 +33,10 @@ nearz_status nz_check_metric(const nearz_build_options *options, size_t dims) {
     if (options->periods && metric >= NEARZ_METRIC_COSINE)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "a periodic box does not apply to cosine or haversine");
-    for (size_t axis = 0; options->periods && axis < dims; axis++)
-        if (!(options->periods[axis] >= 0 && options->periods[axis] < INFINITY))
-            return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                           "the box's length on axis %zu must be finite and positive, or 0 for an "
-                           "open axis, not %g",
-                           axis, options->periods[axis]);
-    return NEARZ_OK;
+    nearz_status status = NEARZ_OK;
+    for (size_t axis = 0; options->periods && !status && axis < dims; axis++)
+        status = check_period(options->periods[axis], axis, points->type);
+    return status;
 }
 
 static struct nz_space space_of(const nearz_build_options *options, size_t dims) {

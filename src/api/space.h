@@ -4,7 +4,7 @@
 
 #include "api/index.h"
 
-nearz_status nz_check_metric(const nearz_build_options *options, size_t dims);
+nearz_status nz_check_metric(const nearz_build_options *options, const nearz_points *points);
 
 /* Allocates an index that has its space but no points yet. */
 nearz_index *nz_index_alloc(const nearz_points *points, const nearz_build_options *options);
