@@ -58,20 +58,19 @@ def argsort(points: ArrayLike, bits: SupportsIndex | None = None) -> NDArray[np.
 
 def _rows(coordinates: ArrayLike, bits: SupportsIndex | None) -> NDArray[Any]:
     rows = np.asarray(coordinates)
-    if isinstance(coordinates, list | tuple) and _all_python_integers(coordinates):
-        # NumPy would take integers on both sides of 2^63 for floats.
-        rows = (
-            rows
-            if rows.dtype.kind == "i" and bits is None
-            else _unsigned(coordinates, "coordinates")
-        )
+    # NumPy would take integers on both sides of 2^63 for floats.
+    if (rows.dtype.kind != "i" or bits is not None) and _is_plain_integers(coordinates):
+        rows = _unsigned(coordinates, "coordinates")
     if rows.ndim != 2:
         raise ValueError(f"coordinates must have shape (n, d), not {rows.shape}")
     return np.require(rows, rows.dtype.newbyteorder("="), "CA")
 
 
-def _all_python_integers(values: object) -> bool:
-    return set(map(type, np.asarray(values, object).flat)) == {int}
+def _is_plain_integers(values: object) -> bool:
+    """Whether these are lists of Python's own integers, which have no type to go by."""
+    if isinstance(values, list | tuple):
+        return all(map(_is_plain_integers, values))
+    return type(values) is int
 
 
 def _unsigned(values: ArrayLike, what: str) -> NDArray[np.uint64]:
