@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cli_support import Outcome
 from hypothesis import HealthCheck, settings
+from nearz.cli import main
 from oracle import ENGINES
 
 settings.register_profile(
@@ -68,5 +70,21 @@ def run_python():
         )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
+
+    return run
+
+
+@pytest.fixture(name="nearz")
+def nearz_command(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, after writing a=text to a.csv and b=array to b.npy."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, **files):
+        for name, content in files.items():
+            if isinstance(content, str):
+                Path(f"{name}.csv").write_text(content, "utf-8")
+            else:
+                np.save(name, content)
+        return Outcome(main(command.split()), *capsys.readouterr())
 
     return run

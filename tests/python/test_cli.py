@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from cli_support import edges
 from nearz import Index
 from nearz.cli import search
-from test_cli_support import edges, nearz_command  # noqa: F401
 
 LINE = "x,y\n0,0\n3,4\n9,12\n"
 LINE_GRAPH = [(0, 1, 1, 5), (1, 1, 0, 5), (2, 1, 1, 10)]

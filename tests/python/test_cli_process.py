@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 from nearz import Index
 from nearz.cli import console, search
-from test_cli_support import nearz_command  # noqa: F401
 
 COMMAND = [sys.executable, "-m", "nearz"]
 TABLE = "x,y\n0,0\n3,4\n"

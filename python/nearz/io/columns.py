@@ -60,10 +60,13 @@ def select_like(table: Table, choice: Choice, model: Table, chosen: Selection) -
         selection = Selection(_find_all(table, choice.columns), id_column)
     elif table.names and model.names:
         selection = Selection(_same_names(table, model, chosen), id_column)
-    elif not table.names and list(wanted) != sorted(wanted) and model.names:
+    elif not (table.names or model.names) and table.width == model.width:
+        selection = Selection(wanted, id_column)
+    elif list(wanted) != sorted(wanted) and not (chosen.geographic and _has_globe(table)):
+        # They could lie as in the other file, or in the order that they are used in.
         raise InputError(
-            f"{table.source} has no header to tell the order of its columns; list those that "
-            f"hold {model.titles(wanted)} with --query-columns"
+            f"{(model if table.names else table).source} has no header to match the columns by; "
+            f"list those of {table.source} that hold {model.titles(wanted)} with --query-columns"
         )
     elif not table.names and table.width == len(wanted):
         selection = Selection(range(table.width), id_column)
@@ -146,6 +149,10 @@ def _latitude_longitude(table: Table, columns: Sequence[int]) -> list[int] | Non
             f"({table.titles(found)}); choose with --lat and --lon (--query-columns for queries)"
         )
     return found if found[0] != found[1] else None
+
+
+def _has_globe(table: Table) -> bool:
+    return _latitude_longitude(table, range(table.width)) is not None
 
 
 def _axes(table: Table, columns: Sequence[int]) -> list[int] | None:
