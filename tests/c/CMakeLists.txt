@@ -1,6 +1,7 @@
 set(NEARZ_TEST_THINNING 1 CACHE STRING "Run about one in this many of the C tests' cases")
 
-add_library(test_support OBJECT support/check.c support/data.c support/naive.c support/request.c)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support OBJECT ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test_support PUBLIC $<$<BOOL:${CMAKE_CROSSCOMPILING}>:TEST_EMULATED>)
 target_link_libraries(test_support PUBLIC nearz::static)

@@ -4,11 +4,6 @@
 #include <float.h>
 #include <string.h>
 
-#define CHECK_REFUSED(call, status, words)                                                         \
-    CHECK_THAT((call) == (status) && strstr(nearz_error_message(), words),                         \
-               "%s: expected \"%s\"; the last message is \"%s\"", #call, words,                    \
-               nearz_error_message())
-
 static const double five_rows[][2] = {
     {-4.6, -10.55}, {-6.88, -5.4}, {1.24, -2.86}, {1.75, 12.26}, {-2.96, -2.5}};
 static const nearz_points five = {five_rows, 5, 2, NEARZ_FLOAT64};

@@ -1,4 +1,4 @@
-/* How many threads the library starts, and where they run. Linux only. */
+/* How many threads the library starts, where they run, and the cgroup's limits. Linux only. */
 #include "base/pool.h"
 #include "base/system.h"
 #include "support/request.h"
@@ -99,12 +99,35 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
+struct hierarchy {
+    size_t limit;
+    const char *membership;
+    const char *files[2][2];
+};
+
+static void check_limits(const struct hierarchy *cases, size_t count,
+                         size_t (*read_limit)(const char *, const char *), size_t none) {
+    for (size_t i = 0; i < count; i++) {
+        describe_case("hierarchy %zu", i);
+        char folder[] = "cgroup-XXXXXX";
+        char membership[64];
+        CHECK(mkdtemp(folder));
+        (void)snprintf(membership, sizeof membership, "%s/membership", folder);
+        CHECK(read_limit(membership, folder) == none);
+        write_file(folder, "membership", cases[i].membership);
+        for (size_t file = 0; file < 2 && cases[i].files[file][0]; file++)
+            write_file(folder, cases[i].files[file][0], cases[i].files[file][1]);
+        CHECK(read_limit(membership, folder) == cases[i].limit);
+        CHECK(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+    }
+}
+
+static size_t read_cpus(const char *membership, const char *mount) {
+    return nz_cgroup_cpus(membership, mount);
+}
+
 static void cgroup_quotas(void) {
-    static const struct {
-        unsigned cpus;
-        const char *membership;
-        const char *files[2][2];
-    } cases[] = {
+    static const struct hierarchy cases[] = {
         {2, "0::/\n", {{"cpu.max", "200000 100000\n"}}},
         {2, "0::/a\n", {{"a/cpu.max", "150000 100000\n"}}},
         {1, "0::/a", {{"a/cpu.max", "1000 100000"}}},
@@ -126,23 +149,26 @@ static void cgroup_quotas(void) {
         {UINT_MAX, "0::/\n", {{"cpu.max", ""}}},
         {UINT_MAX, "no colons\n\n1:\n", {{"cpu.max", "100000 100000\n"}}},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        describe_case("quota %zu", i);
-        char folder[] = "cgroup-XXXXXX";
-        char membership[64];
-        CHECK(mkdtemp(folder));
-        (void)snprintf(membership, sizeof membership, "%s/membership", folder);
-        CHECK(nz_cgroup_cpus(membership, folder) == UINT_MAX);
-        write_file(folder, "membership", cases[i].membership);
-        for (size_t file = 0; file < 2 && cases[i].files[file][0]; file++)
-            write_file(folder, cases[i].files[file][0], cases[i].files[file][1]);
-        CHECK(nz_cgroup_cpus(membership, folder) == cases[i].cpus);
-        CHECK(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
-    }
+    check_limits(cases, COUNT_OF(cases), read_cpus, UINT_MAX);
+}
+
+static void cgroup_memory_limits(void) {
+    static const struct hierarchy cases[] = {
+        {4096, "0::/\n", {{"memory.max", "4096\n"}}},
+        {(size_t)1 << 36, "0::/a\n", {{"a/memory.max", "68719476736\n"}}},
+        {SIZE_MAX, "0::/a\n", {{"a/memory.max", "max\n"}}},
+        {5000, "0::/a/b\n", {{"a/b/memory.max", "max\n"}, {"a/memory.max", "5000\n"}}},
+        {5000, "0::/a/b\n", {{"a/b/memory.max", "5000\n"}, {"memory.max", "9000\n"}}},
+        {SIZE_MAX, "0::/a\n", {{"b/memory.max", "5000\n"}}},
+        {7000, "4:cpu:/c\n5:memory:/m\n", {{"memory/m/memory.limit_in_bytes", "7000\n"}}},
+        {SIZE_MAX, "4:cpu:/m\n", {{"memory/m/memory.limit_in_bytes", "7000\n"}}},
+    };
+    check_limits(cases, COUNT_OF(cases), nz_cgroup_bytes, SIZE_MAX);
 }
 
 void run_tests(void) {
     RUN(the_pool_starts_only_as_far_as_needed);
     RUN(running_workers_take_on_the_callers_affinity);
     RUN(cgroup_quotas);
+    RUN(cgroup_memory_limits);
 }

@@ -1,8 +1,9 @@
 /* Memory limits, leaks and failed allocations. The linker sends malloc and free through here. */
-#include "support/request.h"
+#include "support/calls.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 static atomic_size_t calls, held, peak;
@@ -88,35 +89,56 @@ static void an_index_and_its_build_stay_within_the_limits(void) {
     }
 }
 
+/* Does something that allocates, and checks its answer if it has one. */
+typedef nearz_status attempt_fn(const void *context);
+
 /* Fails each allocation in turn. The library may do without, but must then be right. */
-static void check_failures(const struct request *request, nearz_engine engine, unsigned threads) {
-    nearz_index *index = build(request->points, engine, threads);
-    const nearz_table expected = search(index, request);
-    nearz_index_free(index);
+static void fail_in_turn(attempt_fn *attempt, const void *context) {
     size_t refusals = 0;
     for (size_t failing = 0, reached = 1; reached; failing++) {
-        describe_case("%s on %u threads, allocation %zu", engine_name(engine), threads, failing);
-        const nearz_table table = make_table(request);
         const size_t before = held;
         calls = 0;
         failing_call = failing;
-        nearz_status status = try_build(request->points, engine, threads, &index);
-        CHECK((status == NEARZ_OK) == (index != NULL));
-        if (index)
-            status = try_search(index, request, &table);
-        nearz_index_free(index);
+        const nearz_status status = attempt(context);
         reached = calls > failing;
         failing_call = SIZE_MAX;
-        CHECK(held == before);
-        if (status == NEARZ_OK)
-            check_same_table("after a failed allocation", &table, &expected);
-        else
-            CHECK(status == NEARZ_ERROR_MEMORY && strstr(nearz_error_message(), "memory"));
+        CHECK_THAT(held == before, "a leak when allocation %zu fails", failing);
+        CHECK(!status || (status == NEARZ_ERROR_MEMORY && strstr(nearz_error_message(), "memory")));
         refusals += status != NEARZ_OK;
-        free_table(&table);
     }
     CHECK(refusals > 0);
-    free_table(&expected);
+}
+
+struct query_attempt {
+    const struct request *request;
+    nearz_engine engine;
+    unsigned threads;
+    nearz_table table, expected;
+};
+
+static nearz_status build_and_query(const void *context) {
+    const struct query_attempt *attempt = context;
+    const nearz_table *table = &attempt->table;
+    memset(table->ids, 0xa5, table->rows * table->k * sizeof *table->ids);
+    nearz_index *index = NULL;
+    nearz_status status =
+        try_build(attempt->request->points, attempt->engine, attempt->threads, &index);
+    CHECK((status == NEARZ_OK) == (index != NULL));
+    if (index && !(status = try_search(index, attempt->request, table)))
+        check_same_table("after a failed allocation", table, &attempt->expected);
+    nearz_index_free(index);
+    return status;
+}
+
+static void check_failures(const struct request *request, nearz_engine engine, unsigned threads) {
+    describe_case("%s on %u threads", engine_name(engine), threads);
+    nearz_index *index = build(request->points, engine, threads);
+    const struct query_attempt attempt = {request, engine, threads, make_table(request),
+                                          search(index, request)};
+    nearz_index_free(index);
+    fail_in_turn(build_and_query, &attempt);
+    free_table(&attempt.table);
+    free_table(&attempt.expected);
 }
 
 static void a_failed_allocation_is_an_error_and_leaks_nothing(void) {
@@ -132,7 +154,81 @@ static void a_failed_allocation_is_an_error_and_leaks_nothing(void) {
     }
 }
 
+struct call_attempt {
+    const struct setting *setting;
+    enum call call;
+    nearz_engine engine;
+    uint64_t expected;
+};
+
+/* An index must still answer after a search of it has failed. */
+static nearz_status build_and_call(const void *context) {
+    const struct call_attempt *attempt = context;
+    const struct setting *setting = attempt->setting;
+    nearz_index *index = NULL;
+    nearz_status status =
+        try_build_in(setting->space, &setting->points, attempt->engine, 2, &index);
+    uint64_t digest = 0;
+    if (index && (status = try_call(index, attempt->call, setting, &digest)))
+        CHECK_OK(try_call(index, attempt->call, setting, &digest));
+    CHECK(!index || digest == attempt->expected);
+    nearz_index_free(index);
+    return status;
+}
+
+static void every_call_in_every_space_survives_failed_allocations(void) {
+    for (size_t i = 0; i < (size_t)SETTING_COUNT * CALL_COUNT * 2; i++) {
+        if (skip_case())
+            continue;
+        const struct setting setting = open_setting(i / 2 / CALL_COUNT);
+        const enum call call = i / 2 % CALL_COUNT;
+        const nearz_engine engine = i % 2 ? NEARZ_ENGINE_SCAN : NEARZ_ENGINE_ZCURVE;
+        describe_case("setting %zu, call %d, %s", i / 2 / CALL_COUNT, call, engine_name(engine));
+        fail_in_turn(build_and_call,
+                     &(struct call_attempt){&setting, call, engine, serial_digest(call, &setting)});
+        close_setting(&setting);
+    }
+}
+
+static nearz_status sort_by_z_value(const void *rows) {
+    int64_t order[3];
+    const nearz_status status =
+        nearz_morton_argsort((nearz_morton_format){1, NEARZ_SIGNED, 4, 32}, rows, 3, order);
+    CHECK(status || (order[0] == 1 && order[1] == 2 && order[2] == 0));
+    return status;
+}
+
+static void sorting_z_values_survives_failed_allocations(void) {
+    fail_in_turn(sort_by_z_value, (const int32_t[]){5, -5, 0});
+}
+
+/* The budget covers the result; beyond it, a search has only its threads' scratch. */
+static void a_chunk_stays_near_its_budget(void) {
+    enum { BUDGET = 4 << 20, SCRATCH = 1 << 20 };
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, 20000, 2);
+    const nearz_points queries = make_queries(UNIFORM, NEARZ_FLOAT64, 100000, 2);
+    int64_t *counts = allocate(queries.count, sizeof *counts);
+    nearz_index *index = build(&points, NEARZ_ENGINE_ZCURVE, 2);
+    for (size_t dense = 0; dense < 2; dense++) {
+        const nearz_radii radii = {&(double){dense ? 0.03 : 0.001}, 1};
+        CHECK_OK(nearz_count(index, &queries, radii, NULL, counts));
+        const size_t before = peak = held;
+        nearz_lists lists;
+        CHECK_OK(nearz_within_chunk(index, &queries, radii, counts, 0, BUDGET, NULL, &lists));
+        CHECK_THAT(peak - before > BUDGET / 4 && peak - before <= BUDGET + SCRATCH,
+                   "the peak is %zu", peak - before);
+        nearz_lists_free(&lists);
+    }
+    nearz_index_free(index);
+    free(counts);
+    free_points(&queries);
+    free_points(&points);
+}
+
 void run_tests(void) {
+    RUN(every_call_in_every_space_survives_failed_allocations);
+    RUN(sorting_z_values_survives_failed_allocations);
+    RUN(a_chunk_stays_near_its_budget);
     RUN(a_single_tree_query_allocates_nothing);
     RUN(a_failed_allocation_is_an_error_and_leaks_nothing);
     RUN(an_index_and_its_build_stay_within_the_limits);

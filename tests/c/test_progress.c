@@ -1,4 +1,5 @@
 /* Progress reports and cancellation. */
+#include "support/calls.h"
 #include "support/naive.h"
 
 #include <pthread.h>
@@ -124,7 +125,62 @@ static void a_long_build_stops_midway(void) {
     free_points(&points);
 }
 
+static size_t total_of(enum call call, const struct setting *setting) {
+    if (call == PAIRS || call == COUNT_PAIRS)
+        return setting->points.count;
+    return call == IN_BOX ? 1 : setting->queries.count - (call == WITHIN_CHUNK ? CHUNK_START : 0);
+}
+
+static void every_search_in_every_space_can_be_cancelled(void) {
+    for (size_t i = 0; i < (size_t)SETTING_COUNT * CALL_COUNT * 2; i++) {
+        if (skip_case())
+            continue;
+        struct setting setting = open_setting(i / 2 / CALL_COUNT);
+        const enum call call = i / 2 % CALL_COUNT;
+        const nearz_engine engine = i % 2 ? NEARZ_ENGINE_SCAN : NEARZ_ENGINE_ZCURVE;
+        describe_case("setting %zu, call %d, %s", i / 2 / CALL_COUNT, call, engine_name(engine));
+        const uint64_t expected = serial_digest(call, &setting);
+        nearz_index *index = build_in(setting.space, &setting.points, engine, 1 + i % 3);
+        const size_t stops[] = {0, total_of(call, &setting), SIZE_MAX};
+        uint64_t digest = 0;
+        for (size_t stop = 0; stop < COUNT_OF(stops); stop++) {
+            struct log log = start_log(stops[1], stops[stop]);
+            setting.options.progress = record;
+            setting.options.progress_context = &log;
+            check_ending(&log, try_call(index, call, &setting, &digest));
+        }
+        CHECK(digest == expected);
+        nearz_index_free(index);
+        close_setting(&setting);
+    }
+}
+
+/* The radius is too short to list much, and too long for a tree to prune. */
+static void a_long_radius_search_stops_midway(void) {
+    struct setting setting = {make_points(UNIFORM, NEARZ_FLOAT64, 60000, 32), .radius = 1,
+                              .options = nearz_search_defaults()};
+    setting.options.progress = record;
+    for (nearz_engine engine = NEARZ_ENGINE_KDTREE; engine <= NEARZ_ENGINE_SCAN; engine++) {
+        if (skip_case())
+            continue;
+        nearz_index *index = build(&setting.points, engine, 2);
+        for (enum call call = PAIRS; call <= COUNT_PAIRS; call++) {
+            describe_case("call %d, %s", call, engine_name(engine));
+            struct log log = start_log(setting.points.count, SIZE_MAX);
+            log.most_reports = 3;
+            setting.options.progress_context = &log;
+            uint64_t digest = 0;
+            check_ending(&log, try_call(index, call, &setting, &digest));
+            CHECK_THAT(log.done < log.total / 2, "the third report was of %zu", log.done);
+        }
+        nearz_index_free(index);
+    }
+    close_setting(&setting);
+}
+
 void run_tests(void) {
+    RUN(every_search_in_every_space_can_be_cancelled);
+    RUN(a_long_radius_search_stops_midway);
     RUN(every_call_reports_and_can_be_cancelled);
     RUN(a_long_search_stops_midway);
     RUN(a_long_build_stops_midway);

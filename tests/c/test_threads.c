@@ -1,7 +1,9 @@
 /* Concurrent callers, fork and small stacks. */
+#include "support/calls.h"
 #include "support/naive.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -54,6 +56,14 @@ static pthread_t start_thread(void *(*run)(void *), void *context) {
     return thread;
 }
 
+static void run_callers(void *(*run)(void *), void *context) {
+    pthread_t callers[CALLERS];
+    for (size_t i = 0; i < CALLERS; i++)
+        callers[i] = start_thread(run, context);
+    for (size_t i = 0; i < CALLERS; i++)
+        CHECK(pthread_join(callers[i], NULL) == 0);
+}
+
 static void *call_repeatedly(void *job) {
     for (int round = 0; round < (is_thinned() ? 2 : 20); round++)
         repeat_job(job);
@@ -64,12 +74,46 @@ static void concurrent_callers_get_the_serial_answer(void) {
     for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++) {
         struct job job;
         open_job(&job, engine);
-        pthread_t callers[CALLERS];
-        for (size_t i = 0; i < CALLERS; i++)
-            callers[i] = start_thread(call_repeatedly, &job);
-        for (size_t i = 0; i < CALLERS; i++)
-            CHECK(pthread_join(callers[i], NULL) == 0);
+        run_callers(call_repeatedly, &job);
         close_job(&job);
+    }
+}
+
+struct crowd {
+    struct setting setting;
+    uint64_t expected[CALL_COUNT];
+    nearz_index *index;
+    atomic_size_t arrivals;
+};
+
+static void *make_every_call(void *context) {
+    struct crowd *crowd = context;
+    const size_t first = crowd->arrivals++;
+    while (crowd->arrivals < CALLERS)
+        (void)sched_yield();
+    for (size_t i = 0; i < CALL_COUNT; i++) {
+        const enum call call = (first + i) % CALL_COUNT;
+        uint64_t digest = 0;
+        CHECK_OK(try_call(crowd->index, call, &crowd->setting, &digest));
+        CHECK_THAT(digest == crowd->expected[call], "call %d differs from the serial one", call);
+        CHECK(nearz_index_bytes(crowd->index) > 0);
+    }
+    return NULL;
+}
+
+/* On a new index, so that callers race to build what float64 queries need of float32 points. */
+static void concurrent_callers_can_ask_anything(void) {
+    for (size_t number = 0; number < SETTING_COUNT; number++) {
+        struct crowd crowd = {.setting = open_setting(number)};
+        for (enum call call = 0; call < CALL_COUNT; call++)
+            crowd.expected[call] = serial_digest(call, &crowd.setting);
+        for (nearz_engine engine = NEARZ_ENGINE_KDTREE; engine <= NEARZ_ENGINE_SCAN; engine++) {
+            crowd.index = build_in(crowd.setting.space, &crowd.setting.points, engine, 3);
+            crowd.arrivals = 0;
+            run_callers(make_every_call, &crowd);
+            nearz_index_free(crowd.index);
+        }
+        close_setting(&crowd.setting);
     }
 }
 
@@ -152,6 +196,7 @@ static void a_forked_child_can_build_and_search(void) {
 
 void run_tests(void) {
     RUN(concurrent_callers_get_the_serial_answer);
+    RUN(concurrent_callers_can_ask_anything);
     RUN(each_thread_has_its_own_error_message);
     RUN(a_small_stack_is_enough);
 #ifdef CAN_FORK

@@ -5,12 +5,17 @@
 #include <nearz/nearz.h>
 
 #include <stdbool.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 #define CHECK_THAT(condition, ...) ((condition) ? (void)0 : fail(__FILE__, __LINE__, __VA_ARGS__))
 #define CHECK(condition) CHECK_THAT(condition, "%s is false", #condition)
 #define CHECK_OK(call) CHECK_THAT((call) == NEARZ_OK, "%s: %s", #call, nearz_error_message())
+#define CHECK_REFUSED(call, status, words)                                                         \
+    CHECK_THAT((call) == (status) && strstr(nearz_error_message(), words),                         \
+               "%s: expected \"%s\"; the last message is \"%s\"", #call, words,                    \
+               nearz_error_message())
 #define RUN(test) run_test(#test, test)
 
 void run_tests(void);

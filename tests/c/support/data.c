@@ -9,8 +9,7 @@ struct recipe {
     uint64_t seed;
 };
 
-/* Uniform in [0, 1). */
-static double draw(uint64_t seed, size_t row, size_t axis) {
+double draw(uint64_t seed, size_t row, size_t axis) {
     return (double)(scramble(scramble(seed << 40 | row) + axis + 1) >> 11) * 0x1p-53;
 }
 
@@ -85,6 +84,13 @@ nearz_points make_points(enum shape shape, nearz_type type, size_t count, size_t
 
 nearz_points make_queries(enum shape shape, nearz_type type, size_t count, size_t dims) {
     return make((struct recipe){shape, type, count, .seed = 2}, dims, query_coordinate);
+}
+
+nearz_points copy_points(const nearz_points *points, nearz_type type) {
+    void *data = allocate(points->count * points->dims, bytes_of(type));
+    for (size_t at = 0; at < points->count * points->dims; at++)
+        set_value(data, type, at, value_at(points->data, points->type, at));
+    return (nearz_points){data, points->count, points->dims, type};
 }
 
 void free_points(const nearz_points *points) {

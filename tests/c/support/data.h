@@ -24,11 +24,15 @@ enum shape {
     SHAPE_COUNT,
 };
 
+/* Uniform in [0, 1). */
+double draw(uint64_t seed, size_t row, size_t axis);
+
 nearz_points make_points(enum shape shape, nearz_type type, size_t count, size_t dims);
 
 /* Among such points, halfway between them, and outside them. */
 nearz_points make_queries(enum shape shape, nearz_type type, size_t count, size_t dims);
 
+nearz_points copy_points(const nearz_points *points, nearz_type type);
 void free_points(const nearz_points *points);
 
 /* Names the current case by its points. */

@@ -4,25 +4,42 @@
 #include <string.h>
 
 struct candidate {
-    double square;
+    double unrooted;
     size_t id;
 };
 
-static double square_between(const nearz_points *a, size_t row_a, const nearz_points *b,
-                             size_t row_b) {
-    if (a->type == NEARZ_FLOAT32 && b->type == NEARZ_FLOAT32) {
-        const float *from = (const float *)a->data + row_a * a->dims;
-        const float *to = (const float *)b->data + row_b * b->dims;
-        float sum = 0;
-        for (size_t axis = 0; axis < a->dims; axis++)
-            sum += (from[axis] - to[axis]) * (from[axis] - to[axis]);
-        return sum;
-    }
+double wrapped(double value, double period) {
+    if (period == 0)
+        return value;
+    const double rest = fmod(value, period);
+    return rest >= 0 ? rest : rest + period < period ? rest + period : 0;
+}
+
+/* A double has enough bits that rounding its sum or product of floats gives float arithmetic. */
+static double rounded(double value, bool single) {
+    return single ? (float)value : value;
+}
+
+double gap_between(const struct request *request, size_t row, size_t id, size_t axis) {
+    const nearz_points *points = request->points;
+    const nearz_points *queries = request->queries ? request->queries : points;
+    const bool single = points->type == NEARZ_FLOAT32 && queries->type == NEARZ_FLOAT32;
+    const double period = request->space.periods ? request->space.periods[axis] : 0;
+    const double from = value_at(queries->data, queries->type, row * points->dims + axis);
+    const double to = value_at(points->data, points->type, id * points->dims + axis);
+    const double gap =
+        rounded(fabs(rounded(wrapped(from, period), single) - rounded(wrapped(to, period), single)),
+                single);
+    return period > 0 ? fmin(gap, rounded(rounded(period, single) - gap, single)) : gap;
+}
+
+static double unrooted_between(const struct request *request, size_t row, size_t id, bool single) {
+    const nearz_metric metric = request->space.metric;
     double sum = 0;
-    for (size_t axis = 0; axis < a->dims; axis++) {
-        const double difference = value_at(a->data, a->type, row_a * a->dims + axis) -
-                                  value_at(b->data, b->type, row_b * b->dims + axis);
-        sum += difference * difference;
+    for (size_t axis = 0; axis < request->points->dims; axis++) {
+        const double gap = gap_between(request, row, id, axis);
+        const double term = metric == NEARZ_METRIC_EUCLIDEAN ? rounded(gap * gap, single) : gap;
+        sum = metric == NEARZ_METRIC_CHEBYSHEV ? fmax(sum, term) : rounded(sum + term, single);
     }
     return sum;
 }
@@ -30,7 +47,7 @@ static double square_between(const nearz_points *a, size_t row_a, const nearz_po
 /* Keeps the k best in order, in room for one more. Ids rise, so a tie stays behind. */
 static size_t insert(struct candidate *best, size_t count, size_t k, struct candidate candidate) {
     size_t place = count;
-    while (place > 0 && best[place - 1].square > candidate.square)
+    while (place > 0 && best[place - 1].unrooted > candidate.unrooted)
         place--;
     if (place == k)
         return count;
@@ -41,25 +58,38 @@ static size_t insert(struct candidate *best, size_t count, size_t k, struct cand
 
 static void answer_row(const struct request *request, size_t row, const nearz_table *answer) {
     const nearz_points *points = request->points;
-    const nearz_points *queries = request->queries ? request->queries : points;
+    const bool single = answer->type == NEARZ_FLOAT32;
     const size_t self = request->queries ? SIZE_MAX : request->first + row;
     struct candidate *best = allocate(request->k + 1, sizeof *best);
     size_t count = 0;
     if (!request->queries && request->self == NEARZ_SELF_FIRST)
         best[count++] = (struct candidate){0, self};
     for (size_t id = 0; id < points->count; id++) {
-        const double square = square_between(queries, request->first + row, points, id);
+        const double unrooted = unrooted_between(request, request->first + row, id, single);
         if (id != self)
-            count = insert(best, count, request->k, (struct candidate){square, id});
+            count = insert(best, count, request->k, (struct candidate){unrooted, id});
     }
     for (size_t rank = 0; rank < request->k; rank++) {
-        const double square = rank < count ? best[rank].square : INFINITY;
-        const double distance = answer->type == NEARZ_FLOAT32 ? sqrtf((float)square) : sqrt(square);
+        const double unrooted = rank < count ? best[rank].unrooted : INFINITY;
+        const double distance = request->space.metric == NEARZ_METRIC_EUCLIDEAN
+                                    ? rounded(sqrt(unrooted), single)
+                                    : unrooted;
         const bool present = rank < count && distance <= request->options.max_distance;
         set_value(answer->distances, answer->type, rank, present ? distance : INFINITY);
         answer->ids[rank] = (int64_t)(present ? best[rank].id : points->count);
     }
     free(best);
+}
+
+nearz_table naive_table(const struct request *request) {
+    const nearz_table table = make_table(request);
+    for (size_t row = 0; row < table.rows; row++) {
+        nearz_table one_row = table;
+        one_row.distances = (char *)table.distances + row * table.k * bytes_of(table.type);
+        one_row.ids += row * table.k;
+        answer_row(request, row, &one_row);
+    }
+    return table;
 }
 
 void check_against_naive(const char *who, const struct request *request, const nearz_table *table,

@@ -25,12 +25,20 @@ void free_table(const nearz_table *table) {
     free(table->ids);
 }
 
-nearz_status try_build(const nearz_points *points, nearz_engine engine, unsigned threads,
-                       nearz_index **index) {
+nearz_status try_build_in(struct space space, const nearz_points *points, nearz_engine engine,
+                          unsigned threads, nearz_index **index) {
     nearz_build_options options = nearz_build_defaults();
+    options.metric = space.metric;
+    options.p = space.p;
+    options.periods = space.periods;
     options.engine = engine;
     options.threads = threads;
     return nearz_index_build(points, &options, index);
+}
+
+nearz_status try_build(const nearz_points *points, nearz_engine engine, unsigned threads,
+                       nearz_index **index) {
+    return try_build_in((struct space){0}, points, engine, threads, index);
 }
 
 nearz_status try_search(const nearz_index *index, const struct request *request,
@@ -40,10 +48,15 @@ nearz_status try_search(const nearz_index *index, const struct request *request,
     return nearz_graph(index, request->self, request->first, &request->options, table);
 }
 
-nearz_index *build(const nearz_points *points, nearz_engine engine, unsigned threads) {
+nearz_index *build_in(struct space space, const nearz_points *points, nearz_engine engine,
+                      unsigned threads) {
     nearz_index *index = NULL;
-    CHECK_OK(try_build(points, engine, threads, &index));
+    CHECK_OK(try_build_in(space, points, engine, threads, &index));
     return index;
+}
+
+nearz_index *build(const nearz_points *points, nearz_engine engine, unsigned threads) {
+    return build_in((struct space){0}, points, engine, threads);
 }
 
 nearz_table search(const nearz_index *index, const struct request *request) {

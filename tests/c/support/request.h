@@ -4,12 +4,20 @@
 
 #include "support/data.h"
 
+/* All zero is open Euclidean space. */
+struct space {
+    nearz_metric metric;
+    double p;
+    const double *periods;
+};
+
 struct request {
     const nearz_points *points;
     const nearz_points *queries; /* NULL for a graph */
     nearz_self self;
     size_t first, rows, k;
     nearz_search_options options;
+    struct space space;
 };
 
 struct request graph_request(const nearz_points *points, size_t k);
@@ -18,12 +26,16 @@ struct request query_request(const nearz_points *points, const nearz_points *que
 nearz_table make_table(const struct request *request);
 void free_table(const nearz_table *table);
 
+nearz_status try_build_in(struct space space, const nearz_points *points, nearz_engine engine,
+                          unsigned threads, nearz_index **index);
 nearz_status try_build(const nearz_points *points, nearz_engine engine, unsigned threads,
                        nearz_index **index);
 nearz_status try_search(const nearz_index *index, const struct request *request,
                         const nearz_table *table);
 
 /* These must succeed. */
+nearz_index *build_in(struct space space, const nearz_points *points, nearz_engine engine,
+                      unsigned threads);
 nearz_index *build(const nearz_points *points, nearz_engine engine, unsigned threads);
 nearz_table search(const nearz_index *index, const struct request *request);
 

@@ -12,7 +12,7 @@ foreach(precision IN LISTS precisions)
 endforeach()
 
 set(NEARZ_TEST_THINNING 4)
-foreach(name knn tree)
+foreach(name filter knn spaces tree)
   add_executable(wide_${name} ../test_${name}.c)
   target_link_libraries(wide_${name} PRIVATE ${units} test_support)
   add_run(${name}.wide wide_${name} sse2)

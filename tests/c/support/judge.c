@@ -1,0 +1,197 @@
+#include "support/judge.h"
+
+#include <stdlib.h>
+
+static struct neighbour *make_room(const struct trial *trial) {
+    return allocate(trial->ranking->points->count + 1, sizeof(struct neighbour));
+}
+
+static size_t expect(const struct trial *trial, size_t row, nearz_radii radii,
+                     struct neighbour *expected) {
+    return ranked_within(trial->ranking, row, radii.values[radii.count == 1 ? 0 : row],
+                         trial->options.mask, expected);
+}
+
+/* As `expect`, but each pair of the index's own points comes once, and only if both are shown. */
+static size_t expect_pairs(const struct trial *trial, size_t row, double radius,
+                           struct neighbour *expected) {
+    const size_t count = expect(trial, row, (nearz_radii){&radius, 1}, expected);
+    if (trial->ranking->queries)
+        return count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count && (!trial->options.mask || trial->options.mask[row]); i++)
+        if (expected[i].id > (int64_t)row)
+            expected[kept++] = expected[i];
+    return kept;
+}
+
+void judge_nearest(const struct trial *trial, size_t k, nearz_self self) {
+    const struct ranking *ranking = trial->ranking;
+    const struct request request = {
+        ranking->points, ranking->queries,         self, .rows = ranking->table.rows,
+        .k = k,          .options = trial->options};
+    const nearz_table table = make_table(&request);
+    const struct neighbour missing = {(int64_t)ranking->points->count, INFINITY};
+    const size_t first = !ranking->queries && self == NEARZ_SELF_FIRST;
+    struct neighbour *expected = make_room(trial);
+    for (size_t row = 0; row < table.rows; row++) {
+        expected[0] = (struct neighbour){(int64_t)row, 0};
+        const size_t count =
+            first +
+            expect(trial, row, (nearz_radii){&trial->options.max_distance, 1}, expected + first);
+        for (size_t rank = 0; rank < k; rank++) {
+            const struct neighbour next = rank < count ? expected[rank] : missing;
+            table.ids[row * k + rank] = next.id;
+            set_value(table.distances, table.type, row * k + rank, next.distance);
+        }
+    }
+    check_search(engine_name(nearz_index_engine(trial->index)), trial->index, &request, &table);
+    free(expected);
+    free_table(&table);
+}
+
+static int64_t *count_inside(const struct trial *trial, nearz_radii radii) {
+    int64_t *counts = allocate(trial->ranking->table.rows, sizeof *counts);
+    CHECK_OK(nearz_count(trial->index, trial->ranking->queries, radii, &trial->options, counts));
+    return counts;
+}
+
+void judge_counts(const struct trial *trial, nearz_radii radii) {
+    int64_t *counts = count_inside(trial, radii);
+    struct neighbour *expected = make_room(trial);
+    for (size_t row = 0; row < trial->ranking->table.rows; row++) {
+        const size_t all = expect(trial, row, radii, expected);
+        const size_t cap = trial->options.max_count;
+        CHECK_THAT((size_t)counts[row] == (all < cap ? all : cap),
+                   "row %zu counts %lld of %zu, with the cap %zu", row, (long long)counts[row], all,
+                   cap);
+    }
+    free(expected);
+    free(counts);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (int)(((const struct neighbour *)a)->id - ((const struct neighbour *)b)->id);
+}
+
+/* Compares `count` of the lists' entries from `begin` on. */
+static void judge_entries(const struct trial *trial, const nearz_lists *lists, size_t begin,
+                          nearz_order order, struct neighbour *expected, size_t count) {
+    CHECK(lists->type == trial->ranking->table.type);
+    CHECK(!lists->distances == (trial->options.omit_distances != 0));
+    struct neighbour *found = allocate(count, sizeof *found);
+    for (size_t i = 0; i < count; i++)
+        found[i] = (struct neighbour){
+            lists->ids[begin + i],
+            lists->distances ? value_at(lists->distances, lists->type, begin + i) : 0};
+    if (order == NEARZ_ORDER_ANY)
+        qsort(found, count, sizeof *found, compare_ids);
+    if (order != NEARZ_ORDER_DISTANCE)
+        qsort(expected, count, sizeof *expected, compare_ids);
+    for (size_t i = 0; i < count; i++)
+        CHECK_THAT(found[i].id == expected[i].id && !signbit(found[i].distance) &&
+                       (!lists->distances || found[i].distance == expected[i].distance),
+                   "in order %d, entry %zu is %lld at %a, not %lld at %a", order, begin + i,
+                   (long long)found[i].id, found[i].distance, (long long)expected[i].id,
+                   expected[i].distance);
+    free(found);
+}
+
+static void judge_rows(const struct trial *trial, nearz_radii radii, const nearz_lists *lists,
+                       size_t first) {
+    struct neighbour *expected = make_room(trial);
+    CHECK(lists->offsets[0] == 0);
+    for (size_t row = 0; row < lists->rows; row++) {
+        const size_t count = expect(trial, first + row, radii, expected);
+        const size_t listed = (size_t)(lists->offsets[row + 1] - lists->offsets[row]);
+        CHECK_THAT(listed == count, "row %zu lists %zu, not %zu", first + row, listed, count);
+        judge_entries(trial, lists, (size_t)lists->offsets[row], trial->options.order, expected,
+                      count);
+    }
+    free(expected);
+}
+
+void judge_lists(const struct trial *trial, nearz_radii radii) {
+    nearz_lists lists;
+    CHECK_OK(nearz_within(trial->index, trial->ranking->queries, radii, &trial->options, &lists));
+    CHECK(lists.rows == trial->ranking->table.rows);
+    judge_rows(trial, radii, &lists, 0);
+    nearz_lists_free(&lists);
+}
+
+void judge_chunks(const struct trial *trial, nearz_radii radii, size_t max_bytes) {
+    const size_t rows = trial->ranking->table.rows;
+    struct trial uncapped = *trial;
+    uncapped.options.max_count = SIZE_MAX;
+    int64_t *counts = count_inside(&uncapped, radii);
+    for (size_t first = 0; first < rows;) {
+        nearz_lists lists;
+        CHECK_OK(nearz_within_chunk(trial->index, trial->ranking->queries, radii, counts, first,
+                                    max_bytes, &trial->options, &lists));
+        CHECK(lists.rows > 0 && lists.rows <= rows - first);
+        const size_t entry_bytes = sizeof(int64_t) + (lists.distances ? bytes_of(lists.type) : 0);
+        CHECK(lists.rows == 1 || (size_t)lists.offsets[lists.rows] * entry_bytes +
+                                         (lists.rows + 1) * sizeof(int64_t) <=
+                                     max_bytes);
+        judge_rows(trial, radii, &lists, first);
+        first += lists.rows;
+        nearz_lists_free(&lists);
+    }
+    free(counts);
+}
+
+void judge_pairs(const struct trial *trial, double radius) {
+    nearz_pair_list pairs;
+    CHECK_OK(nearz_pairs(trial->index, radius, &trial->options, &pairs));
+    const nearz_lists lists = {0, NULL, pairs.second, pairs.distances, pairs.type};
+    const nearz_order order =
+        trial->options.order == NEARZ_ORDER_ANY ? NEARZ_ORDER_ANY : NEARZ_ORDER_ID;
+    struct neighbour *expected = make_room(trial);
+    size_t total = 0;
+    for (size_t row = 0; row < trial->ranking->table.rows; row++) {
+        const size_t count = expect_pairs(trial, row, radius, expected);
+        CHECK_THAT(count <= pairs.count - total, "%zu pairs are too few", pairs.count);
+        judge_entries(trial, &lists, total, order, expected, count);
+        for (size_t i = 0; i < count; i++)
+            CHECK(pairs.first[total++] == (int64_t)row);
+    }
+    CHECK_THAT(total == pairs.count, "there are %zu pairs, not %zu", pairs.count, total);
+    free(expected);
+    nearz_pair_list_free(&pairs);
+}
+
+static double *make_weights(uint64_t seed, size_t count) {
+    double *weights = allocate(count, sizeof *weights);
+    for (size_t i = 0; i < count; i++)
+        weights[i] = floor(draw(seed, i, 0) * 64 - 16) / 8;
+    return weights;
+}
+
+void judge_pair_counts(const struct trial *trial, nearz_radii radii) {
+    const struct ranking *ranking = trial->ranking;
+    const nearz_points *others = ranking->queries;
+    double *weights = make_weights(1, ranking->points->count);
+    double *row_weights = make_weights(others ? 2 : 1, ranking->table.rows);
+    int64_t *counts = allocate(radii.count, sizeof *counts);
+    double *sums = allocate(radii.count, sizeof *sums);
+    CHECK_OK(nearz_count_pairs(trial->index, others, radii, &trial->options, counts));
+    CHECK_OK(nearz_weigh_pairs(trial->index, weights, others, others ? row_weights : NULL, radii,
+                               &trial->options, sums));
+    struct neighbour *expected = make_room(trial);
+    for (size_t step = 0; step < radii.count; step++) {
+        int64_t count = 0;
+        double sum = 0;
+        for (size_t row = 0; row < ranking->table.rows; row++)
+            for (size_t i = expect_pairs(trial, row, radii.values[step], expected); i-- > 0;
+                 count++)
+                sum += row_weights[row] * weights[expected[i].id];
+        CHECK_THAT(counts[step] == count && sums[step] == sum,
+                   "within %a are %lld pairs that weigh %g, not %lld and %g", radii.values[step],
+                   (long long)counts[step], sums[step], (long long)count, sum);
+    }
+    free(expected);
+    free(sums);
+    free(counts);
+    free(row_weights);
+    free(weights);
+}
