@@ -31,3 +31,19 @@ def library_digest(engine):
         lambda points, k: nearz.Index(points, engine=engine).graph(k),
         lambda points, queries, k: nearz.Index(points, engine=engine).query(queries, k),
     )
+
+
+def spaces_digest(engine):
+    """Of the other spaces. Haversine rests on libm, so this is the same on one platform only."""
+    total = hashlib.sha256()
+    spaces = [("minkowski", 2.5, None), ("minkowski", 90, 7.3), ("euclidean", None, 7.3)]
+    for metric, p, box in [*spaces, ("cosine", None, None), ("haversine", None, None)]:
+        for point_type, query_type in CASES:
+            dims = 2 if metric == "haversine" else 9
+            points = _values(b"points", 300, dims, 900).astype(point_type)
+            queries = _values(b"queries", 20, dims, 900).astype(query_type)
+            index = nearz.Index(points, metric=metric, p=p, box=box, engine=engine)
+            nearest = index.query(queries, 9)
+            for part in (*nearest, *index.within(queries, nearest.distances[:, -1])):
+                total.update(part.tobytes())
+    return total.hexdigest()[:16]

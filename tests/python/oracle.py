@@ -1,37 +1,99 @@
 """The exactness contract in NumPy, by brute force. It shares no code with the library."""
 
-from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import nearz
 import numpy as np
 
 ENGINES = ("zcurve", "kdtree", "scan")
+EARTH_RADIUS = 6_371_008.8
 
 
-class Metric(NamedTuple):
-    """Neighbours are ranked by `unrooted(queries, points)`, and reported as its `root`."""
+class Ranking(NamedTuple):
+    """Every point for each query, nearest first. The answer to any question follows from it."""
 
-    unrooted: Callable
-    root: Callable
-
-
-def _sum_of_squares(queries, points):
-    # Axis by axis: NumPy's own sum would add pairwise, and so round differently.
-    total = np.zeros((len(queries), len(points)), points.dtype)
-    for query_axis, point_axis in zip(queries.T, np.ascontiguousarray(points.T), strict=True):
-        total += np.square(query_axis[:, None] - point_axis)
-    return total
+    distances: np.ndarray
+    ids: np.ndarray
 
 
-METRICS = {"euclidean": Metric(_sum_of_squares, np.sqrt)}
+def _wrapped(values, period, dtype):
+    rest = np.mod(values.astype(np.float64), period)
+    return np.where(rest < period, rest, 0).astype(dtype)
 
 
-def unrooted(points, queries, metric="euclidean"):
-    """Return the (queries, points) table, in float32 only if both are."""
+def gaps(points, queries, box=None):
+    """Yield a (queries, points) table for each axis, in float32 only if both are."""
     points, queries = np.asarray(points), np.asarray(queries)
     dtype = np.float32 if points.dtype == queries.dtype == np.float32 else np.float64
-    return METRICS[metric].unrooted(queries.astype(dtype), points.astype(dtype))
+    periods = np.broadcast_to(0 if box is None else box, points.shape[1])
+    for start, end, period in zip(queries.T, points.T, periods, strict=True):
+        if period:
+            gap = abs(_wrapped(start, period, dtype)[:, None] - _wrapped(end, period, dtype))
+            yield np.minimum(gap, dtype(period) - gap)
+        else:
+            yield abs(start.astype(dtype)[:, None] - end.astype(dtype))
+
+
+def unrooted(points, queries, metric="euclidean", box=None):
+    """Axis by axis: NumPy's own sum would add pairwise, and so round differently."""
+    terms = gaps(points, queries, box)
+    combine = {"euclidean": np.add, "manhattan": np.add, "chebyshev": np.maximum}[metric]
+    return reduce(combine, map(np.square, terms) if metric == "euclidean" else terms)
+
+
+def _root(values, metric):
+    return np.sqrt(values) if metric == "euclidean" else values
+
+
+def ranking(points, queries, metric="euclidean", box=None):
+    table = unrooted(points, queries, metric, box)
+    ids = np.argsort(table, kind="stable")
+    return Ranking(_root(np.take_along_axis(table, ids, 1), metric), ids)
+
+
+def precise(points, queries, metric, p=None, box=None):
+    """Return the table of distances by a textbook formula, in long doubles."""
+    if metric == "minkowski":
+        terms = np.array(list(gaps(points, queries, box)), np.longdouble)
+        largest = np.maximum(terms.max(axis=0), 1e-300)
+        return largest * ((terms / largest) ** p).sum(axis=0) ** (1 / np.longdouble(p))
+    start, end = np.asarray(queries, np.longdouble), np.asarray(points, np.longdouble)
+    if metric == "cosine":
+        return 1 - start @ end.T / np.sqrt(np.outer((start**2).sum(axis=1), (end**2).sum(axis=1)))
+    start, end = _on_sphere(start)[:, None], _on_sphere(end)
+    across = np.sqrt((np.cross(start, end) ** 2).sum(axis=2))
+    return EARTH_RADIUS * np.arctan2(across, (start * end).sum(axis=2))
+
+
+def _on_sphere(places):
+    latitude, longitude = np.radians(np.fmod(places, 360)).T
+    ring = np.cos(latitude)
+    return np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+
+
+def within(ranked, radius, *, own=False, mask=None, sort=True):
+    """Return offsets, ids and distances. With `own`, row i of `ranked` is that of point i."""
+    distances, ids = ranked
+    if sort is not True:
+        distances, ids = (np.take_along_axis(part, ids.argsort(), 1) for part in ranked)
+    inside = distances.astype(np.float64) <= np.reshape(radius, (-1, 1))
+    if own:
+        inside &= ids != np.arange(len(ids))[:, None]
+    if mask is not None:
+        inside &= mask[ids]
+    return np.r_[0, inside.sum(axis=1).cumsum()], ids[inside], distances[inside]
+
+
+def rows_of(offsets):
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def pairs(ranked, radius, mask=None):
+    offsets, second, distances = within(ranked, radius, mask=mask, sort="id")
+    first = rows_of(offsets)
+    kept = (first < second) & (True if mask is None else mask[first])
+    return first[kept], second[kept], distances[kept]
 
 
 def _nearest(table, k, max_distance, metric, own_ids=None, include_self=False):
@@ -46,7 +108,7 @@ def _nearest(table, k, max_distance, metric, own_ids=None, include_self=False):
             order = order[order != own_ids[row]]
             if include_self:
                 order = np.r_[own_ids[row], order]
-        roots = METRICS[metric].root(values[order[:k]])
+        roots = _root(values[order[:k]], metric)
         inside = np.count_nonzero(roots.astype(np.float64) <= max_distance)
         distances[row, :inside], ids[row, :inside] = roots[:inside], order[:inside]
     return distances, ids

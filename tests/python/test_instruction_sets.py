@@ -5,7 +5,7 @@ import shutil
 
 import oracle
 import pytest
-from digest import digest
+from digest import digest, spaces_digest
 
 DIGEST = "5461bdf5c0a57e4b"
 
@@ -15,6 +15,7 @@ import digest, nearz, oracle
 if nearz.instruction_set():
     print(nearz.instruction_set(), *{digest.library_digest(engine) for engine in oracle.ENGINES})
 """
+SPACES = "    print(*{digest.spaces_digest(engine) for engine in oracle.ENGINES})"
 
 
 def test_the_stored_digest_is_the_oracles():
@@ -23,10 +24,10 @@ def test_the_stored_digest_is_the_oracles():
 
 @pytest.mark.parametrize("name", ["sse2", "avx2", "avx512"] if X86 else ["neon"])
 def test_each_instruction_set_gives_the_digest(name, run_python):
-    report = run_python(REPORT, NEARZ_ISA=name)
+    report = run_python(REPORT + SPACES, NEARZ_ISA=name)
     if not report and name.startswith("avx"):
         pytest.skip(f"this processor lacks {name}")
-    assert report == f"{name} {DIGEST}"
+    assert report == f"{name} {DIGEST}\n{spaces_digest('auto')}"
 
 
 @pytest.mark.skipif(not (X86 and shutil.which("qemu-x86_64")), reason="needs qemu-x86_64")

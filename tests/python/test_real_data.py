@@ -6,7 +6,7 @@ from pathlib import Path
 import nearz
 import numpy as np
 import pytest
-from oracle import assert_same, checked_graph, checked_query
+from oracle import assert_same, checked_graph, checked_query, precise
 from scipy.spatial import KDTree
 
 
@@ -40,6 +40,26 @@ def test_sift_descriptors_match_their_published_neighbours(engine):
     base, queries, truth = load("sift_base"), load("sift_query")[:200], load("sift_truth")[:200]
     squares = np.square(base[truth].astype(np.int64) - queries[:, None]).sum(axis=2)
     assert (nearz.Index(base, engine=engine).query(queries, 10).distances == np.sqrt(squares)).all()
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_the_filter_keeps_every_published_sift_neighbour(kind):
+    base, queries, truth = load("sift_base"), load("sift_query")[:500], load("sift_truth")[:500]
+    index = nearz.Index(base.astype(kind), engine="scan")
+    nearest = index.query(queries.astype(kind), truth.shape[1])
+    squares = np.square(base[truth].astype(np.int64) - queries[:, None]).sum(axis=2)
+    assert (nearest.distances == np.sqrt(squares.astype(index.dtype))).all()
+    offsets, ids, _ = index.within(queries.astype(kind), nearest.distances[:, -1])
+    for found, published in zip(np.split(ids, offsets[1:-1]), truth, strict=True):
+        assert set(published) <= set(found)
+
+
+def test_cities_on_the_globe(engine):
+    cities = load("cities_latlon")
+    queries = cities[:: len(cities) // 8]
+    distances = nearz.Index(cities, metric="haversine", engine=engine).query(queries, 5).distances
+    expected = np.partition(precise(cities, queries, "haversine"), range(5))[:, :5]
+    np.testing.assert_allclose(distances, expected, rtol=4 * np.finfo(cities.dtype).eps, atol=1e-8)
 
 
 def test_handwritten_digits():
