@@ -37,7 +37,7 @@ def decode(
     dtype: DTypeLike = np.uint64,
     bits: SupportsIndex | None = None,
 ) -> NDArray[Any]:
-    """Return the (n, dims) coordinates that `encode` made `keys` from, given their type and bits."""
+    """Return the (n, dims) coordinates that `keys` were made from, given their type and bits."""
     kind = np.dtype(dtype).newbyteorder("=")
     layout = _layout(at_least(1, dims, "dims"), kind, bits)
     words = _unsigned(keys, "keys")
@@ -63,7 +63,7 @@ def _rows(coordinates: ArrayLike, bits: SupportsIndex | None) -> NDArray[Any]:
         rows = _unsigned(coordinates, "coordinates")
     if rows.ndim != 2:
         raise ValueError(f"coordinates must have shape (n, d), not {rows.shape}")
-    return np.require(rows, rows.dtype.newbyteorder("="), "CA")
+    return np.require(rows, rows.dtype.newbyteorder("="), ["C", "A"])
 
 
 def _is_plain_integers(values: object) -> bool:
@@ -79,7 +79,7 @@ def _unsigned(values: ArrayLike, what: str) -> NDArray[np.uint64]:
     if not integers or int(array.min(initial=0)) < 0 or int(array.max(initial=0)) >> 64:
         hint = "; pass signed ones as a NumPy array" if what == "coordinates" else ""
         raise ValueError(f"{what} must be integers from 0 to 2^64 - 1{hint}")
-    return np.require(array, np.uint64, "CA")
+    return np.require(array, np.uint64, ["C", "A"])
 
 
 def _layout(

@@ -98,8 +98,9 @@ static nearz_status list_balls(struct nz_search *search, struct nz_job job, cons
     result->rows = job.count;
     result->type = search->result_type;
     result->offsets = nz_alloc(job.count + 1, sizeof *result->offsets);
-    const nearz_status status = result->offsets ? find_offsets(&run, counts, result->offsets)
-                                                : nz_search_step(search, false);
+    if (!result->offsets)
+        return nz_search_step(search, false);
+    const nearz_status status = find_offsets(&run, counts, result->offsets);
     if (status)
         return status;
 

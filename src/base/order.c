@@ -82,7 +82,7 @@ static size_t partition(uint64_t *items, size_t count, uint64_t pivot) {
 
 void nz_select(uint64_t *items, size_t count, size_t rank) {
     uint64_t state = count;
-    while (rank > 0 && rank < count) {
+    while (count > 1 && rank > 0 && rank < count) {
         /* Sampled at random, so that no order of the input is slow; seeded, so that builds repeat.
          * The sample's own quantile leaves little on the wrong side. */
         enum { MOST = 63 };

@@ -54,18 +54,23 @@ struct argsort {
     uint64_t *spare;
 };
 
+/* Puts half-word `half` of each item's key above its id, and sorts by it. */
+static bool sort_half(const struct argsort *sort, uint64_t *items, size_t count, size_t half) {
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t id = (uint32_t)items[i];
+        items[i] = sort->keys[id * sort->words + half / 2] >> (half % 2 ? 0 : 32) << 32 | id;
+        differences |= items[i] ^ items[0];
+    }
+    return !(differences >> 32) ||
+           sort_bits(sort->team, items, sort->spare, count, 32, nz_bit_width(differences));
+}
+
 /* Sorts items whose keys agree before half-word `half`, one half-word at a time. The longest run of
  * ties is taken by the loop and the others by recursion, which bounds the depth. */
 static bool sort_from(const struct argsort *sort, uint64_t *items, size_t count, size_t half) {
     for (; count > 1 && half < 2 * sort->words; half++) {
-        uint64_t differences = 0;
-        for (size_t i = 0; i < count; i++) {
-            const uint32_t id = (uint32_t)items[i];
-            items[i] = sort->keys[id * sort->words + half / 2] >> (half % 2 ? 0 : 32) << 32 | id;
-            differences |= items[i] ^ items[0];
-        }
-        if (differences >> 32 &&
-            !sort_bits(sort->team, items, sort->spare, count, 32, nz_bit_width(differences)))
+        if (!sort_half(sort, items, count, half))
             return false;
         uint64_t *longest = items;
         size_t longest_count = 0;

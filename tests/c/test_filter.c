@@ -111,7 +111,7 @@ static void judge_scan(const nearz_index *index, const struct ranking *ranking, 
     trial.options.threads = 1 + dice % 2;
     judge_nearest(&trial, 1, NEARZ_SELF_LEFT_OUT);
     judge_nearest(&trial, 2 + dice % 11, NEARZ_SELF_LEFT_OUT);
-    double radii[QUERIES];
+    double radii[QUERIES] = {0};
     for (size_t row = 0; row < ranking->table.rows; row++)
         radii[row] = ranked_distance(ranking, row, scramble(dice + row) % 24);
     if (ranking->queries)

@@ -212,7 +212,8 @@ static void a_chunk_stays_near_its_budget(void) {
     for (size_t dense = 0; dense < 2; dense++) {
         const nearz_radii radii = {&(double){dense ? 0.03 : 0.001}, 1};
         CHECK_OK(nearz_count(index, &queries, radii, NULL, counts));
-        const size_t before = peak = held;
+        const size_t before = held;
+        peak = before;
         nearz_lists lists;
         CHECK_OK(nearz_within_chunk(index, &queries, radii, counts, 0, BUDGET, NULL, &lists));
         CHECK_THAT(peak - before > BUDGET / 4 && peak - before <= BUDGET + SCRATCH,

@@ -62,8 +62,9 @@ def query(arguments: Namespace) -> None:
                 yield Block(rows, ids, distances)
         elif len(queries):
             chunks = index.within_chunks(queries, radius, max_bytes=SEARCH_SLOTS * _SLOT_BYTES)
-            for rows, (offsets, ids, distances) in chunks:
-                yield Block(rows, ids, distances, offsets)
+            for rows, lists in chunks:
+                assert lists.distances is not None
+                yield Block(rows, lists.ids, lists.distances, lists.offsets)
         else:
             yield Block(range(0), np.empty(0, np.int64), np.empty(0), np.zeros(1, np.int64))
 

@@ -55,7 +55,7 @@ static void check_formula(const struct request *request, const nearz_table *tabl
         precise = minkowski(request, row, id);
     } else if (request->space.metric == NEARZ_METRIC_COSINE) {
         precise = cosine(request, row, id);
-        tolerance += relative * (sqrt(found) + relative + LDBL_EPSILON / epsilon);
+        tolerance += relative * (sqrt(found) + relative + (double)LDBL_EPSILON / epsilon);
     } else { /* Towards the antipode, the chord says less and less about the arc. */
         precise = great_circle(request, row, id);
         tolerance += fmin(1e-8 / fabs(cos((double)(precise / earth_radius / 2))), 0.5);
