@@ -8,7 +8,7 @@ enum {
     LEAST_ORDERED = 64,
     /* Queries are ordered this many at a time, or as many as there are points if that is more. */
     ORDERED_BLOCK = 1 << 21,
-    /* A mask is summarised if there are fewer points than this to each query. */
+    /* A mask is summarised if there are fewer shown points than this to each query. */
     POINTS_PER_MASKED_QUERY = 512,
     TASKS_PER_THREAD = 16,
     MOST_STEP = 256,
@@ -86,12 +86,21 @@ static bool search_tree_in_order(struct nz_run *run) {
     return done;
 }
 
+/* An estimate, from as many scattered ids as it takes to meet a few shown ones. */
+static size_t shown_points(const uint8_t *mask, size_t count) {
+    size_t probes = 0;
+    size_t hits = 0;
+    for (uint32_t place = 0; hits < 8 && probes <= count / 64; probes++, place += 0x9e3779b9U)
+        hits += mask[(uint64_t)place * count >> 32] != 0;
+    return count * hits / probes;
+}
+
 /* With a summary, searches pass over whole subtrees that are hidden. */
 static bool summarise_mask(struct nz_run *run) {
     struct nz_search *search = run->search;
     const struct nz_cloud *tree = run->job.points;
     if (!search->shown && run->job.mask && run->job.count > 1 &&
-        run->job.count * POINTS_PER_MASKED_QUERY >= tree->count) {
+        run->job.count * POINTS_PER_MASKED_QUERY >= shown_points(run->job.mask, tree->count)) {
         if (!(search->shown = nz_alloc(tree->node_count, sizeof *search->shown)))
             return false;
         search->kernels->summarise_mask(tree, run->job.mask, search->shown);
