@@ -156,6 +156,14 @@ static unsigned check_case(size_t number, enum twist twist, size_t count, size_t
 
 enum { CASES_PER_TWIST = BASE_COUNT * 3 * 2 };
 
+static bool has_byte_products(void) {
+#ifdef TEST_WIDE
+    return true;
+#else
+    return strcmp(nearz_instruction_set(), "avx512") == 0;
+#endif
+}
+
 static void near_ties_under_every_twist(void) {
     static const size_t dims[] = {8, 9, 10, 11, 16, 31, 50, 100};
     unsigned widths = 0;
@@ -167,7 +175,7 @@ static void near_ties_under_every_twist(void) {
         CHECK(bits == 8 || bits == 16);
         widths |= bits;
     }
-    CHECK(widths == (strcmp(nearz_instruction_set(), "avx512") == 0 ? 8 + 16 : 16));
+    CHECK(widths == (has_byte_products() ? 8 + 16 : 16));
 }
 
 static void near_ties_in_thousands_of_dimensions(void) {
