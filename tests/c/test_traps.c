@@ -80,8 +80,28 @@ static void a_tree_visits_a_small_part_of_the_points(void) {
     }
 }
 
+/* Only their ids tell equal points apart, which takes a bound that equals their distance. */
+static void equal_points_are_passed_over_in_every_metric(void) {
+    const nearz_points points = make_points(ALL_EQUAL, NEARZ_FLOAT64, 20000, 2);
+    for (nearz_metric metric = 0; metric <= NEARZ_METRIC_HAVERSINE; metric++) {
+        nearz_index *index =
+            build_in((struct space){metric, 3, NULL}, &points, NEARZ_ENGINE_ZCURVE, 1);
+        for (size_t count = 5; count <= 100; count *= 20) {
+            const nearz_points queries = make_queries(UNIFORM, NEARZ_FLOAT64, count, 2);
+            const struct request request = query_request(&points, &queries, 3);
+            const double work = work_per_row(index, &request);
+            describe_case("metric %d, %zu queries", metric, count);
+            CHECK_THAT(work < (double)points.count / 10, "a row costs %.0f", work);
+            free_points(&queries);
+        }
+        nearz_index_free(index);
+    }
+    free_points(&points);
+}
+
 void run_tests(void) {
     RUN(a_tree_visits_a_small_part_of_the_points);
     RUN(work_per_row_hardly_grows);
     RUN(no_shape_costs_thrice_uniform);
+    RUN(equal_points_are_passed_over_in_every_metric);
 }
