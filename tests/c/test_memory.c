@@ -226,7 +226,37 @@ static void a_chunk_stays_near_its_budget(void) {
     free_points(&points);
 }
 
+static void predictions_hold_one_block_and_survive_failed_allocations(void) {
+    enum { ROWS = 3000, K = 100 };
+    static double values[ROWS];
+    static double results[ROWS];
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT64, ROWS, 2);
+    nearz_index *index = build(&points, NEARZ_ENGINE_AUTO, 1);
+    const nearz_targets targets = {values, ROWS, 1};
+    nearz_voting voting = nearz_voting_defaults();
+    voting.block_bytes = 1 << 20;
+    nearz_search_options options = nearz_search_defaults();
+    options.max_distance = 0.1;
+    for (voting.k = 0; voting.k <= K; voting.k += K) {
+        nearz_status status = NEARZ_ERROR_MEMORY;
+        for (size_t failing = 0; status == NEARZ_ERROR_MEMORY; failing++) {
+            const size_t before = held;
+            peak = before;
+            calls = 0;
+            failing_call = failing;
+            status = voting.k ? nearz_score_targets(index, targets, &voting, &options, results)
+                              : nearz_regress(index, &points, targets, &voting, &options, results);
+            failing_call = SIZE_MAX;
+            CHECK(held == before && peak - before < 2 * voting.block_bytes);
+        }
+        CHECK(status == NEARZ_OK && results[0] == 0);
+    }
+    nearz_index_free(index);
+    free_points(&points);
+}
+
 void run_tests(void) {
+    RUN(predictions_hold_one_block_and_survive_failed_allocations);
     RUN(every_call_in_every_space_survives_failed_allocations);
     RUN(sorting_z_values_survives_failed_allocations);
     RUN(a_chunk_stays_near_its_budget);
