@@ -27,11 +27,15 @@ def test_installed_suite(tmp_path):
     """upstream_sklearn.py swaps the classes, and lists the tests that must fail."""
     modules = [f"sklearn.neighbors.tests.{name}" for name in MODULES]
     options = ["-q", "-p", "upstream_sklearn", "-p", "no:cacheprovider", "--disable-warnings"]
+    variables = {
+        "PYTHONPATH": str(Path(__file__).parent),
+        "SKLEARN_RUN_FLOAT32_TESTS": "1",
+        "OMP_NUM_THREADS": "1",  # Spinning workers make small tests slow on a busy machine.
+    }
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *modules],
         cwd=tmp_path,
-        env=os.environ
-        | {"PYTHONPATH": str(Path(__file__).parent), "SKLEARN_RUN_FLOAT32_TESTS": "1"},
+        env=os.environ | variables,
         capture_output=True,
         text=True,
     )
