@@ -39,7 +39,7 @@ nearz_status nz_check_metric(const nearz_build_options *options, const nearz_poi
     return status;
 }
 
-static struct nz_space space_of(const nearz_build_options *options, size_t dims) {
+struct nz_space nz_space_of(const nearz_build_options *options, size_t dims) {
     const double p = options->metric == NEARZ_METRIC_MINKOWSKI   ? options->p
                      : options->metric == NEARZ_METRIC_MANHATTAN ? 1
                      : options->metric == NEARZ_METRIC_CHEBYSHEV ? INFINITY
@@ -77,7 +77,7 @@ nearz_index *nz_index_alloc(const nearz_points *points, const nearz_build_option
     bool periodic = false;
     for (size_t axis = 0; options->periods && axis < points->dims; axis++)
         periodic |= options->periods[axis] > 0;
-    const struct nz_space space = space_of(options, points->dims);
+    const struct nz_space space = nz_space_of(options, points->dims);
     nearz_index *index =
         nz_alloc(1, sizeof *index + (periodic ? 5 : 2) * space.dims * sizeof(double));
     if (!index)

@@ -6,6 +6,9 @@
 
 nearz_status nz_check_metric(const nearz_build_options *options, const nearz_points *points);
 
+/* Without its periods. */
+struct nz_space nz_space_of(const nearz_build_options *options, size_t dims);
+
 /* Allocates an index that has its space but no points yet. */
 nearz_index *nz_index_alloc(const nearz_points *points, const nearz_build_options *options);
 

@@ -67,7 +67,8 @@ static double find_scale(const struct nz_cloud *flat, const real *block) {
 
 #ifdef HAS_DOT8
 /* Bytes halve the filter's work but widen its margin. They pay if, beyond each sample's nearest
- * neighbour, that margin takes in no more than about one point in a hundred. */
+ * neighbour, that margin takes in no more than about one point in a hundred, or a few where
+ * rows are so long that parking survivors saves much. */
 static bool bytes_suffice(const struct nz_cloud *flat, const struct coder *coder) {
     int32_t sums[BLOCK];
     encode_block(flat, coder->block, true, coder->coded, sums);
@@ -91,7 +92,7 @@ static bool bytes_suffice(const struct nz_cloud *flat, const struct coder *coder
             extra += nz_bit_count(v_le(coder->distances[i][v], reach * reach) &
                                   ~v_le(coder->distances[i][v], nearest));
     }
-    return extra * 100 <= count * BLOCK;
+    return extra * 100 <= count * BLOCK * nz_min(flat->dims / 256 + 1, 4);
 }
 #endif
 

@@ -60,12 +60,18 @@ static void fill_parent(const struct nz_cloud *tree, struct nz_node *parent, coo
                         size_t box_stride) {
     const size_t first = nz_family_first(parent->children);
     const size_t size = nz_family_size(parent->children);
-    const coord *column = (const coord *)tree->boxes + first * 2 * tree->dims;
-    for (size_t bound = 0; bound < 2 * tree->dims; bound++, column += size) {
-        coord extreme = column[0];
-        for (size_t i = 1; i < size; i++)
-            extreme = (bound < tree->dims) == (column[i] < extreme) ? column[i] : extreme;
-        box[bound * box_stride] = extreme;
+    const size_t dims = tree->dims;
+    const coord *lows = (const coord *)tree->boxes + first * 2 * dims;
+    const coord *highs = lows + dims * size;
+    for (size_t axis = 0; axis < dims; axis++, lows += size, highs += size) {
+        coord low = lows[0];
+        coord high = highs[0];
+        for (size_t i = 1; i < size; i++) {
+            low = low < lows[i] ? low : lows[i];
+            high = high > highs[i] ? high : highs[i];
+        }
+        box[axis * box_stride] = low;
+        box[(dims + axis) * box_stride] = high;
     }
     parent->least_id = UINT32_MAX;
     for (size_t i = 0; i < size; i++)

@@ -10,13 +10,21 @@ enum { FILTER_QUERIES = VECTOR_BYTES == 64 ? 8 : 4 };
 
 /* A group of queries. */
 struct filter {
+    /* For the last block: the part of each pair's test that does not depend on the limit. */
+    vfloat cores[NZ_SCAN_GROUP][2];
     int32_t starts[NZ_SCAN_GROUP]; /* of the dot products: they undo the points' bias */
     float weights[NZ_SCAN_GROUP];  /* -2 * step */
     float reaches[NZ_SCAN_GROUP];  /* -2 * (radius + error) */
     float bars[NZ_SCAN_GROUP];
+    float hopes[NZ_SCAN_GROUP];        /* a core below this is probably within the limit */
     uint32_t survivors[NZ_SCAN_GROUP]; /* in the last block, a bit per point */
     void *blocks;
 };
+
+/* Only a wide margin and long rows make it worth testing a survivor a second time. */
+NZ_INLINE bool keeps_cores(unsigned bits, size_t dims) {
+    return bits == 8 && dims >= 256;
+}
 
 NZ_INLINE void *filter_carve(const struct nz_cloud *flat, struct scratch *scratch, size_t queries) {
     return carve(scratch, nz_ceil_div(queries, BLOCK),
@@ -45,6 +53,7 @@ static void filter_set_limit(struct filter *filter, const struct nz_cloud *flat,
         sqrt(fabs(limit) + dims * REAL_MIN) * (1 + (dims + 8) * REAL_EPSILON) * flat->codes.scale;
     /* No coded point is this far from a coded query. */
     const double reach = radius + error < 0x1p50 ? radius + error : 0x1p50;
+    filter->hopes[query] = (float)((reach - error) * (reach - error) - coded->bases[query % BLOCK]);
     filter->reaches[query] = (float)(-2 * reach);
     filter->bars[query] = limit < 0 ? -FLT_MAX
                                     : (float)((reach * reach - error * error) * (1 + test_slack) -
@@ -60,13 +69,17 @@ NZ_INLINE vint dot_step(const unsigned bits, vint sum, vint points, int32_t quer
     return i_dot16(sum, points, (vint){0} + query);
 }
 
-NZ_INLINE vfloat f_splat(float value) {
-    return value - (vfloat){0};
+/* A bit for each point that may be within a query's limit. */
+NZ_INLINE uint32_t filter_test(const struct filter *filter, size_t query, vfloat cores,
+                               vfloat errors) {
+    return i_signs(
+        (vint)(f_fma(errors, f_splat(filter->reaches[query]), cores) - filter->bars[query]));
 }
 
-/* `ahead` is memory to fetch meanwhile, a line per word. */
 NZ_INLINE void filter_tile(struct filter *filter, const unsigned bits, size_t dims, size_t first,
-                           const size_t count, const struct code_block *points, const char *ahead) {
+                           const size_t count, const struct code_block *points, const bool keep) {
+    const char *ahead =
+        (const char *)points + 2048; /* for when there is too little work to hide memory */
     const struct code_block *queries = code_block_at(filter->blocks, dims, bits, first);
     const size_t words = code_words(dims, bits);
     vint dots[FILTER_QUERIES][2];
@@ -96,27 +109,27 @@ NZ_INLINE void filter_tile(struct filter *filter, const unsigned bits, size_t di
         for (size_t half = 0; half < 2; half++) {
             const size_t lane = half * INT_LANES;
             const vfloat dot = __builtin_convertvector(dots[q][half], vfloat);
-            vfloat excess = (vfloat)i_load(points->bases + lane) - filter->bars[first + q];
-            excess = f_fma((vfloat)i_load(points->errors + lane),
-                           f_splat(filter->reaches[first + q]), excess);
-            excess = f_fma(dot * (vfloat)i_load(points->steps + lane),
-                           f_splat(filter->weights[first + q]), excess);
-            survivors |= i_signs((vint)excess) << lane;
+            const vfloat core =
+                f_fma(dot * f_load(points->steps + lane), f_splat(filter->weights[first + q]),
+                      f_load(points->bases + lane));
+            if (keep)
+                filter->cores[first + q][half] = core;
+            survivors |= filter_test(filter, first + q, core, f_load(points->errors + lane))
+                         << lane;
         }
         filter->survivors[first + q] = survivors;
     }
 }
 
 NZ_INLINE void filter_tiles(struct filter *filter, const unsigned bits, size_t dims, size_t queries,
-                            const struct code_block *points) {
-    const char *ahead = (const char *)points + 2048;
+                            const struct code_block *points, const bool keep) {
     size_t q = 0;
     for (; q + FILTER_QUERIES <= queries; q += FILTER_QUERIES)
-        filter_tile(filter, bits, dims, q, FILTER_QUERIES, points, ahead);
+        filter_tile(filter, bits, dims, q, FILTER_QUERIES, points, keep);
     for (; q + 2 <= queries; q += 2)
-        filter_tile(filter, bits, dims, q, 2, points, ahead);
+        filter_tile(filter, bits, dims, q, 2, points, keep);
     if (q < queries)
-        filter_tile(filter, bits, dims, q, 1, points, ahead);
+        filter_tile(filter, bits, dims, q, 1, points, keep);
 }
 
 /* Sets `survivors` for the block of points from `first` on. Returns a bit per query that has any.
@@ -125,10 +138,12 @@ NZ_INLINE uint64_t filter_block(struct filter *filter, const struct nz_cloud *fl
                                 size_t first) {
     const struct code_block *points =
         code_block_at(flat->codes.blocks, flat->dims, flat->codes.bits, first);
-    if (flat->codes.bits == 8)
-        filter_tiles(filter, 8, flat->dims, queries, points);
+    if (keeps_cores(flat->codes.bits, flat->dims))
+        filter_tiles(filter, 8, flat->dims, queries, points, true);
+    else if (flat->codes.bits == 8)
+        filter_tiles(filter, 8, flat->dims, queries, points, false);
     else
-        filter_tiles(filter, 16, flat->dims, queries, points);
+        filter_tiles(filter, 16, flat->dims, queries, points, false);
     uint64_t any = 0;
     if (queries < INT_LANES) {
         for (size_t q = 0; q < queries; q++)

@@ -27,6 +27,7 @@ struct nz_key_plan {
  * be NULL, that stands for the rows from `first` on. */
 struct nz_build_kernels {
     size_t coord_bytes;
+    double scan_slowness; /* against a tree, compared with the widest vectors */
     /* The first value whose magnitude is not at most `bound`, or `count`. */
     size_t (*first_beyond)(const void *values, size_t count, double bound);
     /* Widens `box` (dims lower bounds, then dims upper bounds) to hold the rows. */

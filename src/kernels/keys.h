@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { KEY_BATCH = 64, AHEAD = 24 };
+enum { KEY_BATCH = 64 };
 
 static size_t first_beyond(const void *data, size_t count, double bound) {
     const coord *values = data;
@@ -110,6 +110,12 @@ static void curve_keys(const struct nz_rows *rows, const uint64_t *items, size_t
             ids[i] = items ? (uint32_t)items[done + i] : (uint32_t)(first + done + i);
         for (size_t i = size; i < KEY_BATCH; i++)
             ids[i] = ids[0];
+
+        /* Long rows are out of cache, and the loop below reads them one axis at a time. */
+        const size_t row_bytes = rows->dims * sizeof(coord);
+        for (size_t i = 0; row_bytes > NZ_LINE && i < size; i++)
+            for (size_t a = 0; a < plan->axis_count; a++)
+                __builtin_prefetch(row_of(rows, ids[i]) + plan->axes[a].axis);
 
         _Alignas(NZ_LINE) int32_t cells[NZ_KEY_BITS][KEY_BATCH];
         for (size_t a = 0; a < plan->axis_count; a++) {

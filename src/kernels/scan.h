@@ -5,7 +5,7 @@
 #ifndef NZ_SCAN_H
 #define NZ_SCAN_H
 
-#include "kernels/scan_group.h"
+#include "kernels/survivors.h"
 
 enum {
     TILE_QUERIES = 4,
@@ -39,21 +39,6 @@ NZ_INLINE bool measure_tile(const enum nz_norm norm, size_t dims, const real *qu
             return false;
     }
     return true;
-}
-
-/* Some points of the block. */
-struct strip {
-    struct operand points;
-    const uint32_t *ids;
-    uint32_t shown;
-};
-
-NZ_INLINE void offer_strip(const struct nz_job *job, struct scan *scan, size_t q,
-                           const vreal sums[OFFER_VECTORS], struct strip strip, real limit) {
-    const vreal distances[OFFER_VECTORS] = {sums[0], sums[1]};
-    const uint32_t lanes = lanes_within(distances, OFFER_VECTORS, limit) & strip.shown;
-    if (lanes)
-        scan_offer(job, scan, q, distances, strip.ids, lanes);
 }
 
 /* Returns how many queries it has dealt with: whole tiles only. */
@@ -93,50 +78,6 @@ NZ_NOINLINE void measure_block(const struct nz_job *job, struct scan *scan, size
     }
 }
 
-/* Measures up to a vector of the points that wait for a query. They may have lower ids than some
- * that it has seen since, so they can win a tie. */
-NZ_NOINLINE void measure_waiting(const struct nz_job *job, struct scan *scan, size_t q) {
-    struct scan_query *query = &scan->queries[q];
-    const size_t dims = job->space->dims;
-    const size_t count = nz_min(query->waiting, LANES);
-    query->waiting -= count;
-    uint32_t *ids = query->ids + query->waiting;
-    for (size_t i = count; i < LANES; i++)
-        ids[i] = ids[0];
-    load_lanes(job->points, ids, scan->block, LANES);
-    const struct strip strip = {query_lanes(scan->block, LANES), ids, nz_first_bits(count)};
-    vreal sums[OFFER_VECTORS] = {{0}};
-    measure(euclidean(dims), query_one(scan->rows + q * dims, 1), strip.points, 1, sums);
-    offer_strip(job, scan, q, sums, strip,
-                job->question == NZ_NEAREST ? query->list.limit : scan->limits[q]);
-}
-
-/* Returns false, having done nothing, if measuring the survivors one by one would be the slower. */
-NZ_INLINE bool filter_and_measure(const struct nz_job *job, struct scan *scan, size_t first,
-                                  uint32_t shown) {
-    const uint64_t any = filter_block(&scan->filter, job->points, scan->count, first);
-    size_t total = 0;
-    for (uint64_t rest = any; rest; rest &= rest - 1)
-        total += nz_bit_count(scan->filter.survivors[__builtin_ctzll(rest)] & shown);
-    if (total * 10 > BLOCK * (scan->count + 6))
-        return false;
-    const size_t row_bytes = job->space->dims * sizeof(coord);
-    for (uint64_t rest = any; rest; rest &= rest - 1) {
-        const size_t q = (size_t)__builtin_ctzll(rest);
-        struct scan_query *query = &scan->queries[q];
-        for (uint32_t lanes = scan->filter.survivors[q] & shown; lanes; lanes &= lanes - 1) {
-            const size_t id = first + nz_lowest_bit(lanes);
-            query->ids[query->waiting++] = (uint32_t)id;
-            const char *row = (const char *)job->points->coords + id * row_bytes;
-            for (size_t i = 0; i < nz_min(row_bytes, 8 * (size_t)NZ_LINE); i += NZ_LINE)
-                __builtin_prefetch(row + i, 0, 2);
-        }
-        while (query->waiting >= LANES)
-            measure_waiting(job, scan, q);
-    }
-    return true;
-}
-
 static void scan_points(const struct nz_job *job, struct nz_worker *worker, size_t begin,
                         size_t end) {
     struct scan *scan = worker->scratch;
@@ -160,8 +101,7 @@ static void scan_points(const struct nz_job *job, struct nz_worker *worker, size
         measure_block(job, scan, begin, shown);
     }
     for (size_t q = 0; q < scan->count; q++)
-        if (scan->queries[q].waiting)
-            measure_waiting(job, scan, q);
+        measure_rest(job, scan, q);
 }
 
 #endif

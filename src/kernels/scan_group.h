@@ -11,13 +11,27 @@
 /* Distances are offered this many vectors at a time. */
 enum { OFFER_VECTORS = 2, OFFER_POINTS = OFFER_VECTORS * LANES };
 
+/* Survivors of the filter that are probably no use. Most drop out as the limit falls, unmeasured.
+ */
+enum { MOST_PARKED = 512 };
+struct parked {
+    float cores[MOST_PARKED], errors[MOST_PARKED];
+    uint32_t ids[MOST_PARKED];
+};
+
+NZ_INLINE bool scan_parks(const struct nz_job *job) {
+    return job->question == NZ_NEAREST && keeps_cores(job->points->codes.bits, job->space->dims);
+}
+
 struct scan_query {
     union {
         struct shortlist list;
         struct ball ball;
     };
     size_t waiting; /* ids that passed the filter and are yet to be measured */
-    uint32_t ids[BLOCK + OFFER_POINTS];
+    uint32_t ids[OFFER_POINTS];
+    struct parked *parked;
+    size_t parked_count;
 };
 
 /* At the start of a worker's scratch. */
@@ -47,6 +61,7 @@ NZ_INLINE size_t scan_carve(const struct nz_job *job, size_t count, void *memory
     for (size_t q = 0; q < count; q++) {
         struct scan_query unplaced;
         struct scan_query *query = memory ? &scan->queries[q] : &unplaced;
+        query->parked = carve(&scratch, scan_parks(job), sizeof *query->parked);
         if (job->question == NZ_NEAREST)
             shortlist_carve(&query->list, &scratch, 2 * job->wanted);
         else if (job->question == NZ_LIST)
@@ -101,7 +116,7 @@ static void scan_start(const struct nz_job *job, struct nz_worker *worker, size_
             limit = ball_start(&query->ball, job, scan->first + q);
         else if (query_hidden(job, scan->first + q))
             limit = -1;
-        query->waiting = 0;
+        query->waiting = query->parked_count = 0;
         scan_set_limit(job, scan, q, limit);
     }
 }
@@ -129,6 +144,21 @@ NZ_NOINLINE void scan_offer(const struct nz_job *job, struct scan *scan, size_t 
         if (ball->count >= ball->most)
             scan_set_limit(job, scan, q, -1);
     }
+}
+
+/* Some points of the block. */
+struct strip {
+    struct operand points;
+    const uint32_t *ids;
+    uint32_t shown;
+};
+
+NZ_INLINE void offer_strip(const struct nz_job *job, struct scan *scan, size_t q,
+                           const vreal sums[OFFER_VECTORS], struct strip strip, real limit) {
+    const vreal distances[OFFER_VECTORS] = {sums[0], sums[1]};
+    const uint32_t lanes = lanes_within(distances, OFFER_VECTORS, limit) & strip.shown;
+    if (lanes)
+        scan_offer(job, scan, q, distances, strip.ids, lanes);
 }
 
 NZ_INLINE void merge_query(const struct nz_job *job, struct scan_query *into,

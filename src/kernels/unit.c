@@ -20,6 +20,9 @@ const struct nz_kernels NZ_TABLE = {
     .build =
         {
             .coord_bytes = sizeof(coord),
+            .scan_slowness = VECTOR_BYTES == 64   ? 1
+                             : VECTOR_BYTES == 32 ? 1.5
+                                                  : 2,
             .first_beyond = first_beyond,
             .enclose = enclose,
             .curve_keys = curve_keys,

@@ -103,6 +103,14 @@ NZ_INLINE vint i_load(const void *from) {
     return value;
 }
 
+NZ_INLINE vfloat f_load(const float *from) {
+    return (vfloat)i_load(from);
+}
+
+NZ_INLINE vfloat f_splat(float value) {
+    return value - (vfloat){0};
+}
+
 NZ_INLINE real_bits bits_of(real value) {
     real_bits bits = 0;
     memcpy(&bits, &value, sizeof bits);
