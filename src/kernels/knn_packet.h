@@ -82,18 +82,23 @@ NZ_INLINE void insert_slots(struct group *group, size_t wanted, vreal *limits) {
     lower_limits(group, group->best[wanted - 1], limits);
 }
 
-/* A bit for each of the leaf's points that is within the limit of one of `lanes`. */
+/* A bit for each of the leaf's points that may be within the limit of one of `lanes`. */
 NZ_INLINE uint32_t points_of_use(const struct packet *packet, struct nz_space space, uint32_t lanes,
                                  const coord *points, size_t size) {
-    uint32_t chosen = 0;
+    vreal excess[LEAF_VECTORS];
+    NZ_UNROLL
+    for (size_t v = 0; v < LEAF_VECTORS; v++)
+        excess[v] = v_splat(1);
     for (; lanes; lanes &= lanes - 1) {
         const unsigned lane = nz_lowest_bit(lanes);
-        vreal distances[LEAF_VECTORS];
-        measure(space, packet_query(packet, lane), stored_lanes(points, size), LEAF_VECTORS,
-                distances);
-        chosen |= lanes_within(distances, LEAF_VECTORS, packet_limit(packet, lane));
+        vreal sums[LEAF_VECTORS];
+        measure_excess(space, packet_query(packet, lane), stored_lanes(points, size),
+                       packet_limit(packet, lane), LEAF_VECTORS, sums);
+        NZ_UNROLL
+        for (size_t v = 0; v < LEAF_VECTORS; v++)
+            excess[v] = v_min(excess[v], sums[v]);
     }
-    return chosen;
+    return lanes_within(excess, LEAF_VECTORS, 0);
 }
 
 NZ_INLINE void fill_slots(struct group *group, struct nz_space space, const real *queries,
@@ -134,9 +139,13 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
     const struct nz_cloud *tree = job->points;
     const size_t wanted = job->wanted;
     real limit = (real)job->limit;
+    /* A few neighbours of the tree's own points are nearly settled by their home leaf, and the
+     * order of the other leaves is then not worth finding. */
+    const bool settles_early = job->ordered == tree && wanted <= 8;
     walk_stack stack;
     struct walk walk = walk_start(stack, tree, space, packet_box(packet));
-    for (struct visit visit; walk_next(&walk, space, limit, true, &visit);) {
+    for (struct visit visit;
+         walk_next(&walk, space, limit, !settles_early || groups->count < wanted, &visit);) {
         const struct nz_node *node = visit.node;
         if (all_hidden(job, node))
             continue;
@@ -145,8 +154,9 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
                 walk_open(&walk, space, packet_box(packet), node->children, 0);
             continue;
         }
-        uint32_t reach = packet_reach(packet, space, visit.box);
         const coord *points = leaf_coords(tree, space.dims, node);
+        prefetch_leaf(tree, space.dims, node);
+        uint32_t reach = packet_reach(packet, space, visit.box);
         *work += nz_bit_count(reach) * NZ_LEAF * space.dims;
         while (reach) {
             const size_t number = nz_lowest_bit(reach) / INT_LANES;

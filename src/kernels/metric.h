@@ -157,6 +157,29 @@ NZ_INLINE void measure(struct nz_space space, struct operand query, struct opera
     }
 }
 
+/* A filter: at most 0 wherever measure() would give at most `limit`. Fused arithmetic is off by
+ * less than one rounding of the limit per axis, and measure() by one more. */
+NZ_INLINE void measure_excess(struct nz_space space, struct operand query, struct operand data,
+                              real limit, const size_t vectors, vreal *restrict excess) {
+    if (space.norm != NZ_L2 || space.dims > 4096) {
+        measure(space, query, data, vectors, excess);
+        NZ_UNROLL
+        for (size_t v = 0; v < vectors; v++)
+            excess[v] -= limit;
+        return;
+    }
+    NZ_UNROLL
+    for (size_t v = 0; v < vectors; v++)
+        excess[v] = v_splat(limit * (-1 - (real)(2 * space.dims + 4) * REAL_EPSILON) - REAL_MIN);
+    for (size_t axis = 0; axis < space.dims; axis++) {
+        NZ_UNROLL
+        for (size_t v = 0; v < vectors; v++) {
+            const vreal difference = gap(space, query, data, axis, v);
+            excess[v] = v_fma(difference, difference, excess[v]);
+        }
+    }
+}
+
 /* A bit for each lane of `vectors` vectors that is at most `limit`. */
 NZ_INLINE uint32_t lanes_within(const vreal *values, const size_t vectors, real limit) {
     uint32_t lanes = 0;

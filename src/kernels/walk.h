@@ -42,6 +42,13 @@ NZ_INLINE const coord *leaf_coords(const struct nz_cloud *tree, size_t dims,
     return (const coord *)tree->coords + leaf->begin * dims;
 }
 
+/* As much as a typical leaf has, or of long rows enough to start the hardware's own prefetching. */
+NZ_INLINE void prefetch_leaf(const struct nz_cloud *tree, size_t dims, const struct nz_node *leaf) {
+    for (size_t i = 0; i < nz_min(dims, 8) * NZ_LEAF * 3 / 4; i += NZ_LINE / sizeof(coord))
+        __builtin_prefetch(leaf_coords(tree, dims, leaf) + i);
+    __builtin_prefetch(tree->ids + leaf->begin);
+}
+
 NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
                          nz_family family, uint32_t tag) {
     const size_t size = nz_family_size(family);

@@ -29,6 +29,10 @@ NZ_INLINE uint32_t i_signs(vint a) {
     return (uint32_t)_mm256_movemask_ps((vfloat)a);
 }
 
+NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
+    return X86(_mm256_fmadd)(a, b, c);
+}
+
 NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
     return _mm256_fmadd_ps(a, b, c);
 }

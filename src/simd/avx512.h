@@ -29,6 +29,10 @@ NZ_INLINE uint32_t i_signs(vint a) {
     return _mm512_movepi32_mask((__m512i)a);
 }
 
+NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
+    return X86(_mm512_fmadd)(a, b, c);
+}
+
 NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
     return _mm512_fmadd_ps(a, b, c);
 }

@@ -35,6 +35,10 @@ NZ_INLINE uint32_t i_signs(vint a) {
     return vaddvq_u32(vcltzq_s32(a) & (uint32x4_t){1, 2, 4, 8});
 }
 
+NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
+    return NEON(vfmaq)(c, a, b);
+}
+
 NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
     return vfmaq_f32(c, a, b);
 }

@@ -14,7 +14,7 @@
  *   i_signs                a bit per negative 32-bit lane
  *   i_dot16                adds the products of a lane's two pairs of 16-bit integers
  *   i_dot8                 likewise of four unsigned and signed bytes, if it defines HAS_DOT8
- *   f_fma                  a * b + c on floats, fused or not: for filters only
+ *   v_fma, f_fma           a * b + c on reals and on floats, fused or not: for filters only
  */
 #ifndef NZ_SIMD_H
 #define NZ_SIMD_H

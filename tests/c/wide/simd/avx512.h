@@ -47,6 +47,10 @@ static inline uint32_t i_signs(vint a) {
     return lanes;
 }
 
+static inline vreal v_fma(vreal a, vreal b, vreal c) {
+    return a * b + c;
+}
+
 static inline vfloat f_fma(vfloat a, vfloat b, vfloat c) {
     return a * b + c;
 }
