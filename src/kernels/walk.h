@@ -85,8 +85,13 @@ NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
             continue;
         uint32_t first = pending;
         if (nearest_first) {
-            visit->bound = least_among(frame->bounds, FAMILY_VECTORS, frame->pending);
-            first &= lanes_within(frame->bounds, FAMILY_VECTORS, visit->bound);
+            /* On the way down some child usually touches the probe, which is quicker to see. */
+            visit->bound = 0;
+            first &= lanes_within(frame->bounds, FAMILY_VECTORS, 0);
+            if (!first) {
+                visit->bound = least_among(frame->bounds, FAMILY_VECTORS, frame->pending);
+                first = pending & lanes_within(frame->bounds, FAMILY_VECTORS, visit->bound);
+            }
         }
         const unsigned child = nz_lowest_bit(first);
         frame->pending = pending & ~(UINT32_C(1) << child);
