@@ -100,7 +100,9 @@ def _from_objects(array: NDArray[Any], what: str) -> Floats:
 
 def as_doubles(values: ArrayLike, what: str) -> Floats:
     """Return one number or a flat list of them as a flat float64 array."""
-    array = np.array(values, ndmin=1) if type(values) is float else as_floats(values, what)
+    if type(values) is float:
+        return np.array((values,))
+    array = as_floats(values, what)
     if array.ndim > 1:
         raise ValueError(f"{what} must be one number or a flat list, not of shape {array.shape}")
     return array.astype(FLOAT64, copy=False).reshape(-1)

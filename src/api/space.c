@@ -46,7 +46,8 @@ struct nz_space nz_space_of(const nearz_build_options *options, size_t dims) {
                                                                  : 2;
     /* From here on, no double can tell a p-norm from the largest difference. */
     const enum nz_norm norm = p == 2 ? NZ_L2 : p == 1 ? NZ_L1 : p > 1e20 ? NZ_LINF : NZ_LP;
-    struct nz_space space = {dims, norm, norm == NZ_L2 ? NZ_REPORT_ROOT : NZ_REPORT_SAME, p, NULL};
+    struct nz_space space = {dims, norm,     norm == NZ_L2 ? NZ_REPORT_ROOT : NZ_REPORT_SAME,
+                             p,    INFINITY, NULL};
     if (options->metric == NEARZ_METRIC_COSINE)
         space.report = NZ_REPORT_HALF;
     if (options->metric == NEARZ_METRIC_HAVERSINE) {

@@ -219,6 +219,7 @@ nearz_status nearz_within_chunk(const nearz_index *index, const nearz_points *qu
 struct expansion {
     const nearz_lists *lists;
     int64_t *first;
+    const uint32_t *ids; /* of the rows, if those go by position */
 };
 
 enum { EXPANDED_ROWS = 4096 };
@@ -228,9 +229,16 @@ static void expand_rows(void *context, size_t task, unsigned seat) {
     const struct expansion *expansion = context;
     const int64_t *offsets = expansion->lists->offsets;
     const size_t end = nz_min((task + 1) * EXPANDED_ROWS, expansion->lists->rows);
-    for (size_t row = task * EXPANDED_ROWS; row < end; row++)
-        for (int64_t at = offsets[row], stop = offsets[row + 1]; at < stop; at++)
-            expansion->first[at] = (int64_t)row;
+    int64_t *first = expansion->first;
+    int64_t *second = expansion->lists->ids;
+    for (size_t row = task * EXPANDED_ROWS; row < end; row++) {
+        const int64_t id = expansion->ids ? expansion->ids[row] : (int64_t)row;
+        for (int64_t at = offsets[row], stop = offsets[row + 1]; at < stop; at++) {
+            const int64_t other = second[at];
+            first[at] = id < other ? id : other;
+            second[at] = id < other ? other : id;
+        }
+    }
 }
 
 static nearz_status list_pairs(struct nz_search *search, double radius, nearz_pair_list *result) {
@@ -239,7 +247,8 @@ static nearz_status list_pairs(struct nz_search *search, double radius, nearz_pa
     if (status)
         return status;
     struct nz_job job = ball_job(search, radii, 0, search->queries.count);
-    job.self = NZ_SELF_PAIRED;
+    const bool by_place = search->options.order == NEARZ_ORDER_ANY && job.points->nodes;
+    job.self = by_place ? NZ_SELF_PAIRED_BY_PLACE : NZ_SELF_PAIRED;
     if (search->options.order == NEARZ_ORDER_DISTANCE)
         search->options.order = NEARZ_ORDER_ID;
     const size_t bytes_each = entry_bytes(search) + sizeof *result->first;
@@ -249,7 +258,7 @@ static nearz_status list_pairs(struct nz_search *search, double radius, nearz_pa
     if (!status) {
         result->count = (size_t)lists.offsets[lists.rows];
         result->first = nz_alloc(result->count, sizeof *result->first);
-        struct expansion expansion = {&lists, result->first};
+        struct expansion expansion = {&lists, result->first, by_place ? job.points->ids : NULL};
         status = !result->first
                      ? refuse_size(result->count, bytes_each)
                      : nz_search_step(search, nz_parallel(nz_search_team(search, result->count),

@@ -131,7 +131,7 @@ size_t nz_cut_curve(const struct nz_cutter *cutter, struct nz_range *range) {
         if (!sort_further(cutter, range))
             return 0;
     const uint64_t *items = nz_range_items(cutter, range);
-    const uint64_t bit = UINT64_C(1) << (bits_between_ends(cutter, range) - 1);
+    const uint64_t bit = UINT64_C(1) << nz_bit_width((items[0] ^ items[range->count - 1]) >> 1);
     size_t last_clear = 0;
     for (size_t left = range->count; left > 1; left -= left / 2)
         last_clear += items[last_clear + left / 2] & bit ? 0 : left / 2;

@@ -30,7 +30,7 @@ NZ_INLINE real ball_start(struct ball *ball, const struct nz_job *job, size_t qu
     ball->count = 0;
     ball->query = (uint32_t)query;
     ball->most = listing ? listed_length(job, query) + 1 : job->wanted + counts_self(job, query);
-    if (job->self == NZ_SELF_PAIRED && query_hidden(job, query))
+    if (job->self >= NZ_SELF_PAIRED && query_hidden(job, query))
         return -1;
     return (real)(job->radii ? limit_for(job->space, job->radii[result_row(job, query)])
                              : job->limit);

@@ -56,12 +56,16 @@ NZ_INLINE void search_balls(struct nz_space space, struct ball_search *search,
     const struct nz_job job = *search->job;
     const struct nz_cloud *tree = job.points;
     const bool counting = job.question == NZ_COUNT;
-    const bool wholesale = counting && job.self != NZ_SELF_PAIRED && knows_shown_counts(&job);
+    const bool by_place = job.self == NZ_SELF_PAIRED_BY_PLACE;
+    const bool wholesale = counting && job.self < NZ_SELF_PAIRED && knows_shown_counts(&job);
     size_t work = 1;
+    space.horizon = limit;
     walk_stack stack;
     struct walk walk = walk_start(stack, tree, space, probe);
     for (struct visit visit; open && walk_next(&walk, space, limit, false, &visit);) {
         const struct nz_node *node = visit.node;
+        if (by_place && packet && node->begin + node->count <= packet->ids[0] + 1)
+            continue;
         uint32_t reach = open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
         if (!reach || all_hidden(&job, node))
             continue;
@@ -89,8 +93,11 @@ NZ_INLINE void search_balls(struct nz_space space, struct ball_search *search,
             measure(space, packet ? packet_query(packet, lane) : probe, points, LEAF_VECTORS,
                     distances);
             const real own_limit = packet ? packet_limit(packet, lane) : limit;
+            const size_t earlier =
+                by_place && ball->query >= node->begin ? ball->query + 1 - node->begin : 0;
             ball_offer(ball, &job, distances, LEAF_VECTORS, ids,
-                       lanes_within(distances, LEAF_VECTORS, own_limit) & shown);
+                       lanes_within(distances, LEAF_VECTORS, own_limit) & shown &
+                           ~nz_first_bits(nz_min(earlier, NZ_LEAF)));
             open &= ~((uint32_t)(ball->count >= ball->most) << lane);
         }
     }
@@ -150,6 +157,9 @@ static void ball_leaves(const struct nz_job *job, struct nz_worker *worker, size
     struct packer packer = packer_start(job, begin, end);
 
     while (nz_worker_poll(worker) && next_packet(&packer, &search.packet)) {
+        for (size_t lane = 0; job->self == NZ_SELF_PAIRED_BY_PLACE && lane < search.packet.count;
+             lane++)
+            search.packet.ids[lane] = (uint32_t)(search.packet.end - search.packet.count + lane);
         for (size_t lane = 0; lane < search.packet.count && nz_worker_poll(worker);) {
             const size_t stop = start_balls(&search, lane);
             search_packet_balls(&search, nz_first_bits(stop) & ~nz_first_bits(lane));

@@ -21,6 +21,8 @@ struct nz_space {
     enum nz_norm norm;
     enum nz_report report;
     double p;
+    /* For LP: a distance beyond this may come out as anything else beyond it. */
+    double horizon;
     /* One per axis and infinite on open ones, of the arithmetic's type; NULL if all are open.
      * Coordinates lie between 0 and their period. */
     const void *periods;
@@ -39,6 +41,8 @@ enum nz_self {
     NZ_SELF_LEFT_OUT,
     NZ_SELF_FIRST,
     NZ_SELF_PAIRED, /* only higher ids count, and a hidden query finds nothing */
+    /* Likewise with positions in a tree for the queries' ids and rows, which halves the work. */
+    NZ_SELF_PAIRED_BY_PLACE,
 };
 
 enum nz_list_order { NZ_BY_DISTANCE, NZ_BY_ID, NZ_AS_FOUND };

@@ -147,6 +147,7 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
     for (struct visit visit;
          walk_next(&walk, space, limit, !settles_early || groups->count < wanted, &visit);) {
         const struct nz_node *node = visit.node;
+        space.horizon = limit;
         if (all_hidden(job, node))
             continue;
         if (!nz_is_leaf(node)) {

@@ -17,6 +17,7 @@ NZ_INLINE size_t search_single_in(struct nz_space space, const struct nz_job *jo
     struct walk walk = walk_start(stack, tree, space, query);
     for (struct visit visit; walk_next(&walk, space, list.limit, true, &visit);) {
         const struct nz_node *node = visit.node;
+        space.horizon = list.limit;
         if (!shortlist_admits(&list, visit.bound, node->least_id) || all_hidden(job, node))
             continue;
         if (!nz_is_leaf(node)) {

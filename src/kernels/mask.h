@@ -39,7 +39,9 @@ NZ_INLINE size_t count_shown(const struct nz_cloud *tree, const uint32_t *shown,
 
 /* Whether a query is one of the index's points, and is itself hidden. */
 NZ_INLINE bool query_hidden(const struct nz_job *job, size_t query) {
-    return job->self != NZ_SELF_UNKNOWN && job->mask && !job->mask[query];
+    if (job->self == NZ_SELF_UNKNOWN || !job->mask)
+        return false;
+    return !job->mask[job->self == NZ_SELF_PAIRED_BY_PLACE ? job->points->ids[query] : query];
 }
 
 static void summarise_mask(const struct nz_cloud *tree, const uint8_t *mask, uint32_t *shown) {

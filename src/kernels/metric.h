@@ -125,16 +125,25 @@ NZ_INLINE void sum_axes(const enum nz_norm norm, struct nz_space space, struct o
 NZ_NOINLINE void finish_minkowski(const struct nz_space *space, struct operand query,
                                   struct operand data, size_t vectors, vreal *sums) {
     const real p = (real)space->p;
+    const unsigned whole_p = p <= 64 && p == (real)(unsigned)p ? (unsigned)p : 0;
     const real slack = (real)(16 * space->dims + 64) * REAL_EPSILON;
     for (size_t v = 0; v < vectors; v++) {
+        if (!v_le(sums[v], v_splat((real)space->horizon)))
+            continue;
         const vreal largest = v_max(sums[v], v_splat(REAL_TRUE_MIN));
         vreal sum = {0};
-        for (size_t axis = 0; axis < space->dims; axis++)
-            sum += (v_power(v_abs(gap(*space, query, data, axis, v)) / largest, p) + 4) - 4;
+        vreal size = {0};
+        for (size_t axis = 0; axis < space->dims; axis++) {
+            const vreal ratio = v_abs(gap(*space, query, data, axis, v)) / largest;
+            sum += ((whole_p ? v_whole_power(ratio, whole_p) : v_power(ratio, p)) + 4) - 4;
+            if (data.box)
+                size += fetch(data, space->dims + axis, v) - fetch(data, axis, v);
+        }
         const vreal distance = sums[v] * v_power(sum, 1 / p);
-        sums[v] = data.far                ? distance * (1 + slack)
-                  : query.box || data.box ? v_max(sums[v], distance * (1 - slack))
-                                          : distance;
+        const vreal bound =
+            data.far ? distance * (1 + slack) : v_max(sums[v], distance * (1 - slack));
+        /* A box that is one point needs no slack, which lets equal points be pruned by id. */
+        sums[v] = query.box ? bound : v_select((vbits)(size == 0), distance, bound);
     }
 }
 

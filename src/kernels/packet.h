@@ -20,6 +20,7 @@ struct packet {
     real *box;                    /* lower bounds, then upper bounds */
     uint32_t ids[PACKET_STRIDE];
     size_t count;
+    size_t end; /* the position after its last leaf */
 };
 
 /* Deals out the leaves among a range of a tree's nodes as packets. */
@@ -127,15 +128,15 @@ NZ_INLINE void packet_set_limits(struct packet *packet, real limit) {
 /* Takes whole leaves, for as long as they follow one another on the curve and fit. */
 static bool next_packet(struct packer *packer, struct packet *packet) {
     packet->count = 0;
-    for (size_t end = 0; packer->node < packer->end; packer->node++) {
-        if (packet->count && packer->node->begin != end)
+    for (; packer->node < packer->end; packer->node++) {
+        if (packet->count && packer->node->begin != packet->end)
             break;
         const uint32_t wanted = packer_wants(packer);
         if (packet->count + nz_bit_count(wanted) > PACKET)
             break;
         if (wanted)
             packet_take(packet, packer, wanted);
-        end = packer->node->begin + (nz_is_leaf(packer->node) ? packer->node->count : 0);
+        packet->end = packer->node->begin + (nz_is_leaf(packer->node) ? packer->node->count : 0);
     }
     if (packet->count)
         packet_seal(packet, packer->queries->dims);

@@ -48,6 +48,13 @@ NZ_INLINE vreal v_exp2(vreal y) {
     return (vreal)((vbits)series + ((vbits)whole << FRACTION_BITS));
 }
 
+NZ_INLINE vreal v_whole_power(vreal x, unsigned p) {
+    vreal power = x;
+    for (unsigned bit = nz_bit_width(p) - 1; bit-- > 0;)
+        power = p >> bit & 1 ? power * power * x : power * power;
+    return power;
+}
+
 NZ_INLINE vreal v_power(vreal x, real p) {
     return v_exp2(v_log2(x) * p);
 }

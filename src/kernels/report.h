@@ -35,6 +35,11 @@ NZ_INLINE void take_roots(const struct nz_space *space, real *values, size_t cou
 static double estimate_limit(const struct nz_space *space, double radius) {
     if (space->report == NZ_REPORT_SAME || space->report == NZ_REPORT_HALF)
         return space->report == NZ_REPORT_SAME ? radius : 2 * radius;
+    if (space->report == NZ_REPORT_ARC_SINGLE &&
+        radius < FLT_MAX) { /* All that rounds down to it. */
+        const float inside = (float)radius <= radius ? (float)radius : nextafterf((float)radius, 0);
+        radius = ((double)inside + nextafterf(inside, INFINITY)) / 2;
+    }
     if (space->report != NZ_REPORT_ROOT)
         radius = radius / earth_diameter < M_PI_2 ? 2 * sin(radius / earth_diameter) : INFINITY;
     return radius * radius;

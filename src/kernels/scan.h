@@ -60,7 +60,7 @@ NZ_INLINE size_t measure_tiles(const enum nz_norm norm, const struct nz_job *job
 
 NZ_NOINLINE void measure_block(const struct nz_job *job, struct scan *scan, size_t first,
                                uint32_t shown) {
-    const struct nz_space space = *job->space;
+    struct nz_space space = *job->space;
     uint32_t ids[BLOCK];
     load_block(job->points, first, 1, ids, scan->block);
     for (size_t i = 0; i < BLOCK; i += OFFER_POINTS) {
@@ -71,6 +71,7 @@ NZ_NOINLINE void measure_block(const struct nz_job *job, struct scan *scan, size
                                                         : measure_tiles(NZ_LINF, job, scan, strip);
         for (; q < scan->count; q++) {
             vreal sums[OFFER_VECTORS];
+            space.horizon = scan->limits[q];
             measure(space, query_one(scan->rows + q * space.dims, 1), strip.points, OFFER_VECTORS,
                     sums);
             offer_strip(job, scan, q, sums, strip, scan->limits[q]);

@@ -130,14 +130,14 @@ NZ_NOINLINE void scan_offer(const struct nz_job *job, struct scan *scan, size_t 
         /* Once the list is full, a later point that ties with its last entry loses. */
         if (list->count == list->sorted && list->count == list->wanted)
             scan_set_limit(job, scan, q, list->limit > 0 ? real_of(bits_of(list->limit) - 1) : -1);
-    } else if (job->question == NZ_TALLY && job->tally->weights) {
-        tally_weigh(job, scan->bins, 0, job->wanted, scan->first + q, distances, ids, lanes);
     } else if (job->question == NZ_TALLY) {
         const vreal chosen[OFFER_VECTORS] = {v_keep(lanes, distances[0], INFINITY),
                                              v_keep(lanes >> LANES, distances[1], INFINITY)};
-        const real farthest = -least_among((vreal[]){-distances[0], -distances[1]}, 2, lanes);
-        tally_add(job, scan->bins, 0, bin_of(job, farthest), chosen, OFFER_VECTORS,
-                  nz_bit_count(lanes));
+        if (tally_bisects(job, 0, job->wanted - 1))
+            tally_each(job, scan->bins, 0, job->wanted - 1, scan->first + q, distances, ids, lanes);
+        else
+            tally_add(job, scan->bins, 0, job->wanted - 1, chosen, OFFER_VECTORS,
+                      nz_bit_count(lanes));
     } else {
         struct ball *ball = &scan->queries[q].ball;
         ball_offer(ball, job, distances, OFFER_VECTORS, ids, lanes);

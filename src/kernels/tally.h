@@ -31,15 +31,21 @@ NZ_INLINE int64_t query_weight(const struct nz_job *job, size_t query) {
     return job->tally->query_weights[result_row(job, query)];
 }
 
-/* Adds one query's pairs with the chosen lanes, by weight. */
-NZ_INLINE void tally_weigh(const struct nz_job *job, tally_bin *bins, size_t first, size_t last,
-                           size_t query, const vreal *distances, const uint32_t *ids,
-                           uint32_t lanes) {
-    const int64_t weight = query_weight(job, query);
+/* Whether to find each pair's bin by itself, rather than to count whole vectors bin by bin. */
+NZ_INLINE bool tally_bisects(const struct nz_job *job, size_t first, size_t last) {
+    return job->tally->weights || last - first > 4 * (size_t)LANES;
+}
+
+/* Adds one query's pairs with the chosen lanes. */
+NZ_INLINE void tally_each(const struct nz_job *job, tally_bin *bins, size_t first, size_t last,
+                          size_t query, const vreal *distances, const uint32_t *ids,
+                          uint32_t lanes) {
+    const int64_t *weights = job->tally->weights;
+    const int64_t weight = weights ? query_weight(job, query) : 1;
     for (; lanes; lanes &= lanes - 1) {
         const unsigned i = nz_lowest_bit(lanes);
         bins[bin_between(job, ((const real *)distances)[i], first, last)] +=
-            (tally_bin)weight * job->tally->weights[ids[i]];
+            weights ? (tally_bin)weight * weights[ids[i]] : 1;
     }
 }
 

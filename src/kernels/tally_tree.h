@@ -34,6 +34,7 @@ NZ_INLINE void tally_leaf(struct nz_space space, const struct nz_job *job,
     const struct operand points =
         stored_lanes(leaf_coords(job->points, space.dims, leaf), leaf->count);
     const uint32_t shown = shown_in_leaf(job, leaf, UINT32_MAX);
+    const bool one_by_one = tally_bisects(job, first, last);
     vreal *row = search->distances;
     for (uint32_t lanes = queries; lanes; lanes &= lanes - 1, row += LEAF_VECTORS) {
         vreal distances[LEAF_VECTORS];
@@ -42,12 +43,12 @@ NZ_INLINE void tally_leaf(struct nz_space space, const struct nz_job *job,
         NZ_UNROLL
         for (size_t v = 0; v < LEAF_VECTORS; v++)
             row[v] = v_keep(shown >> (v * LANES), distances[v], INFINITY);
-        if (job->tally->weights)
-            tally_weigh(job, search->bins, first, last, search->packet.ids[nz_lowest_bit(lanes)],
-                        row, job->points->ids + leaf->begin,
-                        lanes_within(row, LEAF_VECTORS, (real)job->limit));
+        if (one_by_one)
+            tally_each(job, search->bins, first, last, search->packet.ids[nz_lowest_bit(lanes)],
+                       row, job->points->ids + leaf->begin,
+                       lanes_within(row, LEAF_VECTORS, (real)job->limit));
     }
-    if (!job->tally->weights)
+    if (!one_by_one)
         tally_add(job, search->bins, first, last, search->distances,
                   (size_t)(row - search->distances), nz_bit_count(queries) * nz_bit_count(shown));
 }
@@ -59,6 +60,7 @@ NZ_INLINE size_t tally_packet(struct nz_space space, const struct nz_job *job,
     const struct packet *packet = &search->packet;
     const int64_t *node_weights = job->tally->node_weights;
     size_t work = 1;
+    space.horizon = job->limit;
     walk_stack stack;
     struct walk walk = walk_start(stack, tree, space, packet_box(packet));
     for (struct visit visit; walk_next(&walk, space, (real)job->limit, false, &visit);) {
@@ -68,7 +70,7 @@ NZ_INLINE size_t tally_packet(struct nz_space space, const struct nz_job *job,
         measure(space, packet_box(packet), visit.box, 1, &nearest);
         measure(space, packet_box(packet), far_side(visit.box), 1, &farthest);
         const size_t first = bin_of(job, nearest[0]);
-        const size_t last = bin_of(job, farthest[0]);
+        const size_t last = bin_between(job, farthest[0], first, job->wanted);
         if (first == last && knows_shown_counts(job)) {
             search->bins[first] +=
                 (tally_bin)weight * (node_weights ? node_weights[node - tree->nodes]

@@ -89,7 +89,7 @@ NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
             visit->bound = 0;
             first &= lanes_within(frame->bounds, FAMILY_VECTORS, 0);
             if (!first) {
-                visit->bound = least_among(frame->bounds, FAMILY_VECTORS, frame->pending);
+                visit->bound = least_among(frame->bounds, FAMILY_VECTORS, pending);
                 first = pending & lanes_within(frame->bounds, FAMILY_VECTORS, visit->bound);
             }
         }

@@ -153,7 +153,9 @@ class cKDTree(Attributes):
         """Return the pairs (i, j) within `r`, with i < j, as a "set" or an "ndarray" of rows."""
         if output_type not in ("set", "ndarray"):
             raise ValueError(f"Invalid output type {output_type!r}: choose set or ndarray")
-        first, second, _ = self._index(p).pairs(r, distances=False, threads=self._threads)
+        first, second, _ = self._index(p).pairs(
+            r, sort=False, distances=False, threads=self._threads
+        )
         if output_type == "set":
             return _core.as_pairs(self.n, first, second, None)
         pairs = np.empty((len(first), 2), INT64)
