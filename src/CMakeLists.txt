@@ -1,6 +1,6 @@
 include_directories(${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS api/*.c base/*.c index/*.c)
+file(GLOB sources CONFIGURE_DEPENDS api/*.c base/*.c index/*.c storage/*.c)
 add_library(nearz_common OBJECT ${sources} kernels/dispatch.c)
 set(objects $<TARGET_OBJECTS:nearz_common>)
 

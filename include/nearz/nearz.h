@@ -18,7 +18,7 @@ extern "C" {
 
 #define NEARZ_VERSION "0.1.0"
 
-#define NEARZ_MAX_POINTS 2147483647
+#define NEARZ_MAX_POINTS 2147483647 /* ids that one index can ever give out */
 #define NEARZ_MAX_DIMS 16777216
 
 #ifndef NEARZ_API
@@ -34,7 +34,10 @@ typedef enum nearz_status {
     NEARZ_ERROR_RANGE,    /* distances would overflow or underflow the type */
     NEARZ_ERROR_LIMIT,    /* too many points, dimensions or result slots */
     NEARZ_ERROR_MEMORY,
-    NEARZ_CANCELLED, /* the progress callback asked to stop; outputs hold no meaningful values */
+    NEARZ_CANCELLED,    /* the progress callback asked to stop; outputs hold no meaningful values */
+    NEARZ_ERROR_IO,     /* the operating system refused; errno says why */
+    NEARZ_ERROR_FORMAT, /* a file is foreign, truncated or damaged */
+    NEARZ_ERROR_VERSION, /* a file is from a later release */
 } nearz_status;
 
 /* Why this thread's last failed call failed. Valid until its next failure. */
@@ -109,14 +112,94 @@ NEARZ_API nearz_status nearz_index_build(const nearz_points *points,
 NEARZ_API void nearz_index_free(nearz_index *index);
 
 NEARZ_API size_t nearz_index_count(const nearz_index *index);
+/* The ids given out so far: more than the count once points have been removed. Masks, weights and
+ * results about the index's own points go by this, and it marks a missing neighbour. */
+NEARZ_API size_t nearz_index_id_count(const nearz_index *index);
 NEARZ_API size_t nearz_index_dims(const nearz_index *index);
 NEARZ_API nearz_type nearz_index_type(const nearz_index *index);
 NEARZ_API nearz_engine nearz_index_engine(const nearz_index *index); /* never AUTO */
 NEARZ_API size_t nearz_index_bytes(const nearz_index *index);
 
-/* Copies out the points, by id and in the index's type. Periodic coordinates and longitudes may
- * come back wrapped. */
-NEARZ_API void nearz_index_points(const nearz_index *index, void *rows);
+/* As it was built, but with the engine in use and no callback. Valid until the index changes. */
+NEARZ_API nearz_build_options nearz_index_options(const nearz_index *index);
+
+/* Copies out the points, in the index's type and in order of id, and their ids. Either may be NULL.
+ * Periodic coordinates and longitudes may come back wrapped. */
+NEARZ_API void nearz_index_points(const nearz_index *index, void *rows, int64_t *ids);
+
+typedef struct nearz_node {
+    int64_t depth;
+    int64_t begin, count; /* its points, in `order` */
+    int64_t children;     /* 0 for a leaf */
+} nearz_node;
+
+/* Describes a tree, depth first, and returns its number of nodes: 0 for a scan, an empty index or
+ * one with removals since it was compacted. `boxes` gets each node's lower and then upper bounds
+ * (for haversine, three of each), and `order` the ids in the tree's order. Each array may be NULL.
+ */
+NEARZ_API size_t nearz_index_tree(const nearz_index *index, nearz_node *nodes, double *boxes,
+                                  int64_t *order);
+
+/* ---- Changing ----
+ *
+ * After any changes, searches give what a fresh index of the remaining points would, and ids never
+ * change. A change that fails leaves the index as it was. While one runs, no other call may use the
+ * index: guard it with a read-write lock if threads share it. */
+
+/* The new points get consecutive ids from nearz_index_id_count() on. A float32 index takes float64
+ * points only if none of them needs rounding. */
+NEARZ_API nearz_status nearz_index_add(nearz_index *index, const nearz_points *points);
+
+/* An id that is unknown, already removed or given twice is an error. */
+NEARZ_API nearz_status nearz_index_remove(nearz_index *index, const int64_t *ids, size_t count);
+
+/* Rebuilds a changed index now, so that it searches as fast as a fresh one. Changes do this by
+ * themselves once an eighth of the points are new or a quarter are gone. */
+NEARZ_API nearz_status nearz_index_compact(nearz_index *index);
+
+/* ---- Saving and loading ----
+ *
+ * A saved index opens on any machine and in any later release. docs/file-format.md has the format.
+ */
+
+/* Start from nearz_file_defaults(), for which NULL also stands. */
+typedef struct nearz_file_options {
+    size_t size;
+    const void *metadata; /* to save: any bytes, for nearz_index_metadata() to give back */
+    size_t metadata_bytes;
+    /* To load: use the file's pages rather than a copy, so that processes share them. All of the
+     * file is verified just the same. It may then be deleted or saved over, but not written into.
+     */
+    int map;
+    unsigned threads;        /* to load: as in nearz_build_options */
+    nearz_progress progress; /* counts bytes */
+    void *progress_context;
+} nearz_file_options;
+
+static inline nearz_file_options nearz_file_defaults(void) {
+    const nearz_file_options options = {sizeof options, NULL, 0, 0, 0, NULL, NULL};
+    return options;
+}
+
+/* Writes a temporary file beside `path`, syncs it and renames it. Whatever happens, `path` is the
+ * whole old file or the whole new one. */
+NEARZ_API nearz_status nearz_index_save(const nearz_index *index, const char *path,
+                                        const nearz_file_options *options);
+
+/* Verifies every checksum and the tree's structure. On failure *index is NULL. */
+NEARZ_API nearz_status nearz_index_load(const char *path, const nearz_file_options *options,
+                                        nearz_index **index);
+
+/* The same in memory. Give *bytes to nearz_free(). Loading copies them. */
+NEARZ_API nearz_status nearz_index_save_bytes(const nearz_index *index,
+                                              const nearz_file_options *options, void **bytes,
+                                              size_t *count);
+NEARZ_API nearz_status nearz_index_load_bytes(const void *bytes, size_t count,
+                                              const nearz_file_options *options,
+                                              nearz_index **index);
+
+/* What was saved with a loaded index. */
+NEARZ_API const void *nearz_index_metadata(const nearz_index *index, size_t *bytes);
 
 /* ---- Searching ---- */
 
@@ -149,7 +232,7 @@ static inline nearz_search_options nearz_search_defaults(void) {
 /* ---- Nearest neighbours ---- */
 
 /* The caller's arrays for a result: `rows` rows of `k` slots each, nearest first. A slot with no
- * neighbour gets the distance infinity and the id nearz_index_count(). */
+ * neighbour gets the distance infinity and the id nearz_index_id_count(). */
 typedef struct nearz_table {
     void *distances;
     int64_t *ids;

@@ -1,15 +1,18 @@
 #include "call.h"
 
-static const char capsule_name[] = "nearz_index";
+#include <errno.h>
 
 void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count) {
     call->arguments = arguments;
     call->left = count;
     call->failed = call->reported = false;
     call->buffer_count = 0;
+    call->hold.handle = NULL;
+    call->path = NULL;
+    call->thread = NULL;
 }
 
-static PyObject *take(struct call *call) {
+PyObject *take(struct call *call) {
     if (!call->failed && call->left-- == 0) {
         PyErr_SetString(PyExc_TypeError, "too few arguments");
         call->failed = true;
@@ -34,11 +37,19 @@ double take_double(struct call *call) {
     return value;
 }
 
-const nearz_index *take_index(struct call *call) {
+static nearz_index *take_held(struct call *call, bool changing) {
     PyObject *object = take(call);
-    nearz_index *index = object ? PyCapsule_GetPointer(object, capsule_name) : NULL;
+    nearz_index *index = object ? hold_index(&call->hold, object, changing) : NULL;
     call->failed |= !index;
     return index;
+}
+
+const nearz_index *take_index(struct call *call) {
+    return take_held(call, false);
+}
+
+nearz_index *take_index_to_change(struct call *call) {
+    return take_held(call, true);
 }
 
 static nearz_points read_array(struct call *call, PyObject *object, int flags) {
@@ -117,23 +128,18 @@ bool leave_python(struct call *call) {
 }
 
 bool finish_call(struct call *call, nearz_status status) {
+    const int reason = errno;
     if (call->thread)
         PyEval_RestoreThread(call->thread);
+    if (call->hold.handle)
+        release_index(&call->hold);
     while (call->buffer_count)
         PyBuffer_Release(&call->buffers[--call->buffer_count]);
-    if (status != NEARZ_OK && !call->failed)
+    errno = reason;
+    if (status == NEARZ_ERROR_IO && !call->failed)
+        PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
+    else if (status != NEARZ_OK && !call->failed)
         PyErr_SetString(status == NEARZ_ERROR_MEMORY ? PyExc_MemoryError : PyExc_ValueError,
                         nearz_error_message());
     return status == NEARZ_OK && !call->failed;
-}
-
-static void free_index(PyObject *capsule) {
-    nearz_index_free(PyCapsule_GetPointer(capsule, capsule_name));
-}
-
-PyObject *wrap_index(nearz_index *index) {
-    PyObject *capsule = PyCapsule_New(index, capsule_name, free_index);
-    if (!capsule)
-        nearz_index_free(index);
-    return capsule;
 }

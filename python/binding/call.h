@@ -4,12 +4,7 @@
 #ifndef NEARZ_PYTHON_CALL_H
 #define NEARZ_PYTHON_CALL_H
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
-
-#include <nearz/nearz.h>
-
-#include <stdbool.h>
+#include "handle.h"
 
 enum { MOST_BUFFERS = 8 };
 
@@ -20,6 +15,8 @@ struct call {
     bool failed;
     Py_buffer buffers[MOST_BUFFERS];
     int buffer_count;
+    struct hold hold;
+    PyObject *path; /* to name in an OSError */
     PyObject *progress;
     bool reported;
     PyThreadState *thread;
@@ -27,9 +24,12 @@ struct call {
 
 void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count);
 
+PyObject *take(struct call *call);
 size_t take_size(struct call *call);
 double take_double(struct call *call);
+/* Each holds the index until the call finishes. */
 const nearz_index *take_index(struct call *call);
+nearz_index *take_index_to_change(struct call *call);
 
 /* A flat array is one row, and None has no data. */
 nearz_points take_array(struct call *call, int flags);
@@ -49,7 +49,26 @@ bool finish_call(struct call *call, nearz_status status);
 /* Makes a library call without the lock. */
 #define RUN(call, expression) finish_call(call, leave_python(call) ? (expression) : NEARZ_OK)
 
-/* Takes over the index, also on failure. */
-PyObject *wrap_index(nearz_index *index);
+#define FUNCTION(name)                                                                             \
+    static PyObject *name(struct call *call);                                                      \
+    static PyObject *name##_entry(PyObject *module, PyObject *const *arguments,                    \
+                                  Py_ssize_t count) {                                              \
+        (void)module;                                                                              \
+        struct call call;                                                                          \
+        start_call(&call, arguments, count);                                                       \
+        return name(&call);                                                                        \
+    }                                                                                              \
+    static PyObject *name(struct call *call)
+
+#define ENTRY(name)                                                                                \
+    { #name, (PyCFunction)(void (*)(void))name##_entry, METH_FASTCALL, NULL }
+
+static inline PyObject *none_if(bool succeeded) {
+    return succeeded ? Py_NewRef(Py_None) : NULL;
+}
+
+static inline void *take_output(struct call *call) {
+    return (void *)take_array(call, PyBUF_WRITABLE).data;
+}
 
 #endif

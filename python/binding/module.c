@@ -1,56 +1,10 @@
 /* nearz._core: one function for each of the library's. _core.pyi lists their arguments. */
 #include "block.h"
 #include "containers.h"
-
-#define FUNCTION(name)                                                                             \
-    static PyObject *name(struct call *call);                                                      \
-    static PyObject *name##_entry(PyObject *module, PyObject *const *arguments,                    \
-                                  Py_ssize_t count) {                                              \
-        (void)module;                                                                              \
-        struct call call;                                                                          \
-        start_call(&call, arguments, count);                                                       \
-        return name(&call);                                                                        \
-    }                                                                                              \
-    static PyObject *name(struct call *call)
-
-static PyObject *none_if(bool succeeded) {
-    return succeeded ? Py_NewRef(Py_None) : NULL;
-}
-
-static void *take_output(struct call *call) {
-    return (void *)take_array(call, PyBUF_WRITABLE).data;
-}
+#include "lifecycle.h"
 
 static size_t type_bytes(nearz_type type) {
     return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
-}
-
-FUNCTION(build) {
-    const nearz_points points = take_array(call, 0);
-    nearz_build_options options = nearz_build_defaults();
-    options.metric = (nearz_metric)take_size(call);
-    options.p = take_double(call);
-    options.periods = take_array(call, 0).data;
-    options.engine = (nearz_engine)take_size(call);
-    const nearz_search_options common = take_options(call);
-    options.threads = common.threads;
-    options.progress = common.progress;
-    options.progress_context = common.progress_context;
-    nearz_index *index = NULL;
-    return RUN(call, nearz_index_build(&points, &options, &index)) ? wrap_index(index) : NULL;
-}
-
-FUNCTION(describe) {
-    const nearz_index *index = take_index(call);
-    return index ? Py_BuildValue("in", (int)nearz_index_engine(index),
-                                 (Py_ssize_t)nearz_index_bytes(index))
-                 : NULL;
-}
-
-FUNCTION(points) {
-    const nearz_index *index = take_index(call);
-    void *rows = take_output(call);
-    return none_if(RUN(call, (nearz_index_points(index, rows), NEARZ_OK)));
 }
 
 FUNCTION(query) {
@@ -94,7 +48,7 @@ static void take_list_options(struct call *call, nearz_search_options *options) 
 }
 
 static PyObject *wrap_lists(const nearz_lists *lists) {
-    const size_t count = (size_t)lists->offsets[lists->rows];
+    const size_t count = lists->offsets ? (size_t)lists->offsets[lists->rows] : 0;
     const struct owned_array arrays[] = {{lists->offsets, lists->rows + 1, sizeof(int64_t)},
                                          {lists->ids, count, sizeof(int64_t)},
                                          {lists->distances, count, type_bytes(lists->type)}};
@@ -248,23 +202,20 @@ FUNCTION(instruction_set) {
     return Py_BuildValue("z", nearz_instruction_set());
 }
 
-#define ENTRY(name)                                                                                \
-    { #name, (PyCFunction)(void (*)(void))name##_entry, METH_FASTCALL, NULL }
-
 static PyMethodDef functions[] = {
-    ENTRY(build),          ENTRY(describe),     ENTRY(points),      ENTRY(query),
-    ENTRY(graph),          ENTRY(count_within), ENTRY(count_pairs), ENTRY(weigh_pairs),
-    ENTRY(within),         ENTRY(within_chunk), ENTRY(pairs),       ENTRY(in_box),
-    ENTRY(classify),       ENTRY(regress),      ENTRY(morton),      ENTRY(instruction_set),
-    {NULL, NULL, 0, NULL},
+    ENTRY(query),           ENTRY(graph),          ENTRY(count_within), ENTRY(count_pairs),
+    ENTRY(weigh_pairs),     ENTRY(within),         ENTRY(within_chunk), ENTRY(pairs),
+    ENTRY(in_box),          ENTRY(classify),       ENTRY(regress),      ENTRY(morton),
+    ENTRY(instruction_set), {NULL, NULL, 0, NULL},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",
                                  .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyObject *module = make_block_type() ? PyModule_Create(&definition) : NULL;
+    PyObject *module = make_block_type() && watch_forks() ? PyModule_Create(&definition) : NULL;
     if (module && (!add_container_functions(module) ||
+                   PyModule_AddFunctions(module, lifecycle_functions) < 0 ||
                    PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0))
         Py_CLEAR(module);
     return module;

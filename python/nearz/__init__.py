@@ -9,9 +9,9 @@ TYPE_CHECKING = False  # Importing typing would double the start-up time.
 if TYPE_CHECKING:
     from nearz import morton
     from nearz._core import instruction_set
-    from nearz._index import Index
+    from nearz._index import Index, load
     from nearz._predict import ChosenK, Classifier, Regressor
-    from nearz._results import Lists, Neighbors, Pairs
+    from nearz._results import Lists, Neighbors, Pairs, Tree
     from nearz.io import read_points
 
     __version__: str
@@ -24,13 +24,17 @@ __all__ = [
     "Neighbors",
     "Pairs",
     "Regressor",
+    "Tree",
     "instruction_set",
+    "load",
     "morton",
     "read_points",
 ]
 
 _HOMES = {
     "Index": "_index",
+    "load": "_index",
+    "Tree": "_results",
     "Lists": "_results",
     "Neighbors": "_results",
     "Pairs": "_results",

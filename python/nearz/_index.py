@@ -1,46 +1,38 @@
-"""The index and its searches."""
+"""The index's searches."""
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
 from nearz._inputs import (
-    FLOAT32,
     FLOAT64,
     INT64,
     Floats,
     Progress,
     as_doubles,
-    as_floats,
     at_least,
-    choice,
     options,
     per_axis,
     per_row,
 )
 from nearz._results import Lists, Neighbors, Pairs, as_csr, as_lists
+from nearz._store import Path, Store, encode_path, steady
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-Engine: TypeAlias = Literal["auto", "zcurve", "kdtree", "scan"]
-Metric: TypeAlias = Literal[
-    "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine"
-]
 Sort: TypeAlias = bool | Literal["id"]
 
-# In the order of the C enums.
-_ENGINES: tuple[Engine, ...] = get_args(Engine)
-_METRICS: tuple[Metric, ...] = get_args(Metric)
-_ORDERS = (True, "id", False)
+_ORDERS = (True, "id", False)  # as in the C enum
 
 
-class Index:
+class Index(Store):
     """An exact nearest-neighbour index over a copy of `points`, of shape (n, d).
 
     A point's id is its row number. Neighbours come in order of distance and then of id, with the
@@ -56,74 +48,7 @@ class Index:
     `progress(done, total)` is called now and then, and an exception from it cancels the call.
     """
 
-    __slots__ = ("__weakref__", "_dims", "_dtype", "_handle", "_metric", "_size")
-
-    def __init__(
-        self,
-        points: ArrayLike,
-        *,
-        metric: Metric = "euclidean",
-        p: float | None = None,
-        box: ArrayLike | None = None,
-        engine: Engine = "auto",
-        threads: SupportsIndex | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        number = choice(metric, _METRICS, "metric")
-        if (p is None) == (metric == "minkowski"):
-            raise ValueError("p goes with the metric minkowski, which needs it")
-        array = as_floats(points, "points")
-        if array.ndim != 2:
-            hint = "; for one dimension, use reshape(-1, 1)" if array.ndim == 1 else ""
-            raise ValueError(f"points must have shape (n, d), not {array.shape}{hint}")
-        self._size: int = array.shape[0]
-        self._dims: int = array.shape[1]
-        self._dtype = FLOAT32 if array.itemsize == 4 else FLOAT64
-        self._metric = metric
-        self._handle = _core.build(
-            array,
-            number,
-            2 if p is None else p,
-            None if box is None else per_axis(box, self._dims, "box"),
-            choice(engine, _ENGINES, "engine"),
-            options(threads, progress, None),
-        )
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __repr__(self) -> str:
-        shape = f"{self._size} x {self._dims} {self._dtype}"
-        return f"<nearz.Index of {shape}, {self._metric}, engine {self.engine}>"
-
-    @property
-    def dims(self) -> int:
-        return self._dims
-
-    @property
-    def dtype(self) -> np.dtype[np.floating[Any]]:
-        """float32 if the points were, and otherwise float64."""
-        return self._dtype
-
-    @property
-    def metric(self) -> Metric:
-        return self._metric
-
-    @property
-    def engine(self) -> Engine:
-        """The engine in use; never "auto"."""
-        return _ENGINES[_core.describe(self._handle)[0]]
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that the index holds."""
-        return _core.describe(self._handle)[1]
-
-    def points(self) -> Floats:
-        """Return a copy of the points. Periodic coordinates and longitudes may be wrapped."""
-        rows = np.empty((self._size, self._dims), self._dtype)
-        _core.points(self._handle, rows)
-        return rows
+    __slots__ = ()
 
     def query(
         self,
@@ -139,7 +64,7 @@ class Index:
 
         Results have shape (m, k), or (k,) for one flat point.
         """
-        array = self._queries(queries)
+        array = self._rows(queries)
         k = at_least(1, k, "k")
         shape = k if array.ndim == 1 else (len(array), k)
         distances = np.empty(shape, self._result_dtype(array))
@@ -149,6 +74,7 @@ class Index:
         )
         return Neighbors(distances, ids)
 
+    @steady
     def graph(
         self,
         k: SupportsIndex,
@@ -166,7 +92,7 @@ class Index:
         equal points are ordinary neighbours at distance 0. A hidden point still has its row.
         """
         if rows is None:
-            rows = range(self._size)
+            rows = range(self.id_count)
         elif not isinstance(rows, range) or rows.step != 1 or rows.start < 0:
             raise ValueError(f"rows must be a range of ids with step 1, not {rows!r}")
         shape = (len(rows), at_least(1, k, "k"))
@@ -175,6 +101,7 @@ class Index:
         _core.graph(self._handle, common, bool(include_self), rows.start, max_distance, *result)
         return result
 
+    @steady
     def sparse_graph(
         self,
         k: SupportsIndex | None = None,
@@ -192,13 +119,16 @@ class Index:
         common: dict[str, Any] = {"mask": mask, "threads": threads, "progress": progress}
         if k is not None:
             cap = inf if radius is None else radius
-            k = min(at_least(1, k, "k"), self._size + 1)
+            k = min(at_least(1, k, "k"), self.id_count + 1)
             nearest = self.graph(k, include_self=include_self, max_distance=cap, **common)
-            return as_csr(as_lists(nearest, self._size), self._size)
+            return as_csr(as_lists(nearest, self.id_count), self.id_count)
         if radius is None:
             raise ValueError("sparse_graph needs k, radius or both")
         lists = self.within(self.points() if include_self else None, radius, **common)
-        return as_csr(lists, self._size)
+        if include_self and len(self) < self.id_count:  # Removed points get empty rows.
+            rows = np.searchsorted(self.ids(), np.arange(self.id_count + 1))
+            lists = lists._replace(offsets=lists.offsets[rows])
+        return as_csr(lists, self.id_count)
 
     def within(
         self,
@@ -241,13 +171,20 @@ class Index:
         array, radii = self._balls(queries, radius)
         budget = min(at_least(1, max_bytes, "max_bytes"), sys.maxsize)
         form = (options(threads, None, mask), array, radii, _order(sort), bool(distances))
+        sizes = _core.sizes(self._handle)[:2]
         counts = np.atleast_1d(self.count(array, radii, mask=mask, threads=threads))
+
+        def chunk_from(first: int) -> Lists:
+            if _core.sizes(self._handle)[:2] != sizes:
+                raise RuntimeError("the index was changed while its chunks were being read")
+            return Lists(
+                *self._arrays(_core.within_chunk(self._handle, *form, counts, first, budget), array)
+            )
 
         def chunks(first: int = 0) -> Iterator[tuple[range, Lists]]:
             while first < len(counts):
-                blocks = _core.within_chunk(self._handle, *form, counts, first, budget)
-                chunk = [Lists(*self._arrays(blocks, array))]
-                del blocks  # Only the caller holds a chunk, and can free it before the next.
+                # Only the caller holds a chunk, and so can free it before the next.
+                chunk = [_core.steadily(self._handle, partial(chunk_from, first))]
                 rows = range(first, first := first + len(chunk[0].offsets) - 1)
                 yield rows, chunk.pop()
 
@@ -265,12 +202,15 @@ class Index:
     ) -> NDArray[np.int64]:
         """Count what `within` would list, stopping at `cap`. One flat point gives one number."""
         array, radii = self._balls(queries, radius)
-        most = self._size if cap is None else min(at_least(0, cap, "cap"), self._size)
-        counts = np.empty(self._size if array is None else array.shape[:-1], INT64)
-        _core.count_within(
-            self._handle, options(threads, progress, mask), array, radii, most, counts
-        )
-        return counts[()]
+        most = sys.maxsize if cap is None else min(at_least(0, cap, "cap"), sys.maxsize)
+        common = (self._handle, options(threads, progress, mask), array, radii, most)
+
+        def count() -> NDArray[np.int64]:
+            counts = np.empty(self.id_count if array is None else array.shape[:-1], INT64)
+            _core.count_within(*common, counts)
+            return counts[()]
+
+        return _core.steadily(self._handle, count) if array is None else count()
 
     def pairs(
         self,
@@ -287,6 +227,7 @@ class Index:
         blocks = _core.pairs(self._handle, common, radius, _order(sort), bool(distances))
         return Pairs(*self._arrays(blocks, None))
 
+    @steady
     def count_pairs(
         self,
         radii: ArrayLike,
@@ -309,10 +250,10 @@ class Index:
             totals = np.empty(np.shape(radii), INT64)
             _core.count_pairs(*common, totals)
             return totals[()]
-        others = self._size if array is None else len(np.atleast_2d(array))
+        others = self.id_count if array is None else len(np.atleast_2d(array))
         sums = np.empty(np.shape(radii))
         both = (
-            per_row(weights, self._size, "weights"),
+            per_row(weights, self.id_count, "weights"),
             per_row(other_weights, others, "other_weights"),
         )
         _core.weigh_pairs(*common, *both, sums)
@@ -335,16 +276,8 @@ class Index:
             _core.in_box(self._handle, options(threads, None, mask), *bounds)[1], INT64
         )
 
-    def _queries(self, queries: ArrayLike) -> Floats:
-        array = as_floats(queries, "queries")
-        if not 1 <= array.ndim <= 2:
-            raise ValueError(
-                f"queries must have shape (m, {self._dims}) or ({self._dims},), not {array.shape}"
-            )
-        return array
-
     def _balls(self, queries: ArrayLike | None, radius: ArrayLike) -> tuple[Floats | None, Floats]:
-        return None if queries is None else self._queries(queries), as_doubles(radius, "radius")
+        return None if queries is None else self._rows(queries), as_doubles(radius, "radius")
 
     def _result_dtype(self, queries: Floats | None) -> np.dtype[np.floating[Any]]:
         return self._dtype if queries is None or queries.itemsize == 4 else FLOAT64
@@ -358,6 +291,22 @@ class Index:
             np.frombuffer(second, INT64),
             None if distances is None else np.frombuffer(distances, self._result_dtype(queries)),
         )
+
+
+def load(
+    path: Path,
+    mmap: bool = False,
+    *,
+    threads: SupportsIndex | None = None,
+    progress: Progress | None = None,
+) -> Index:
+    """Open an index that `Index.save` wrote. All its checksums and its structure are verified.
+
+    With `mmap`, the index uses the file's pages rather than a copy, so processes share them. The
+    file may then be deleted or saved over, but must not be written into.
+    """
+    handle = _core.load(options(threads, progress, None), path, encode_path(path), bool(mmap))
+    return Index.__new__(Index)._adopt(handle)
 
 
 def _order(sort: Sort) -> int:

@@ -70,7 +70,7 @@ class _Predictor:
         progress: Progress | None = None,
     ) -> tuple["_core._Ballot", tuple[int, ...]]:
         """Return the arguments that the library's calls start with, and the shape of a result."""
-        array = None if queries is None else self.index._queries(queries)
+        array = None if queries is None else self.index._rows(queries)
         unsaid = _DEFAULT_K if radius is None else 0
         ballot = (
             self.index._handle,
@@ -200,10 +200,9 @@ class Regressor(_Predictor):
 
 
 def _per_point(array: NDArray[Any], index: Index, what: str) -> NDArray[Any]:
-    if not 1 <= array.ndim <= 2 or len(array) != len(index) or 0 in array.shape[1:]:
-        raise ValueError(
-            f"{what} must have shape ({len(index)},) or ({len(index)}, outputs), not {array.shape}"
-        )
+    ids = index.id_count
+    if not 1 <= array.ndim <= 2 or len(array) != ids or 0 in array.shape[1:]:
+        raise ValueError(f"{what} must have shape ({ids},) or ({ids}, outputs), not {array.shape}")
     return array
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Neighbors(NamedTuple):
-    """Nearest first. A slot with no neighbour holds `inf` and the id `len(index)`."""
+    """Nearest first. A slot with no neighbour holds `inf` and the id `index.id_count`."""
 
     distances: Floats
     ids: NDArray[np.int64]
@@ -32,6 +32,18 @@ class Pairs(NamedTuple):
     first: NDArray[np.int64]
     second: NDArray[np.int64]
     distances: Floats | None
+
+
+class Tree(NamedTuple):
+    """A row per node, depth first. A node's points are `order[begin:begin + count]`."""
+
+    depth: NDArray[np.int64]
+    begin: NDArray[np.int64]
+    count: NDArray[np.int64]  # type: ignore[assignment]  # It hides tuple.count.
+    is_leaf: NDArray[np.bool_]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    order: NDArray[np.int64]
 
 
 def as_lists(neighbors: Neighbors, missing: int) -> Lists:

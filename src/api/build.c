@@ -1,110 +1,112 @@
-/* Builds an index. */
+#include "api/build.h"
+
 #include "api/check.h"
 #include "api/engine.h"
 #include "api/error.h"
 #include "api/space.h"
 #include "base/memory.h"
 
-#include <stdlib.h>
-
-static nearz_status check_request(const nearz_points *points, const nearz_build_options *options) {
-    const nearz_status status = nz_check_shape(points, "points");
-    if (status)
+nearz_status nz_check_build(const nearz_points *points, const nearz_build_options *options) {
+    nearz_status status = nz_check_shape(points, "points");
+    if (status || (status = nz_check_instruction_set()))
         return status;
     if (points->count > NEARZ_MAX_POINTS)
         return NZ_FAIL(NEARZ_ERROR_LIMIT, "%zu points are too many; the limit is %d", points->count,
                        NEARZ_MAX_POINTS);
     if ((unsigned)options->engine > NEARZ_ENGINE_SCAN)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not an engine", (int)options->engine);
-    if (!nz_kernels_isa())
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                       "NEARZ_ISA is \"%.32s\", which is not an instruction set of this processor",
-                       getenv("NEARZ_ISA"));
     return nz_check_metric(options, points);
 }
 
-/* Finds the box of the mapped points, and checks that their distances are within range. */
-static nearz_status survey(nearz_index *index, const struct nz_source *source,
-                           const nearz_points *points) {
-    if (index->map == NZ_MAP_UNIT || index->map == NZ_MAP_SPHERE)
-        index->magnitude = 1;
-    if (index->cloud.norms) /* All is checked, and a scan needs no box. */
-        return NEARZ_OK;
-    if (!nz_find_box(source, NULL, points->count, index->box))
-        return nz_outcome(source->team.watch, false);
-    if (index->magnitude == 1)
-        return NEARZ_OK;
-    for (size_t i = 0; points->count && i < 2 * points->dims; i++)
-        index->magnitude = fmax(index->magnitude, fabs(index->box[i]));
-    return nz_check_points(index, points);
+void nz_index_measure(nearz_index *index) {
+    const bool unit = index->map == NZ_MAP_UNIT || index->map == NZ_MAP_SPHERE;
+    index->magnitude = unit;
+    for (size_t i = 0; !unit && index->box[0] < INFINITY && i < 2 * index->dims; i++)
+        index->magnitude =
+            fabs(index->box[i]) > index->magnitude ? fabs(index->box[i]) : index->magnitude;
 }
 
 static nearz_status fill_cloud(nearz_index *index, const nearz_points *points,
-                               struct nz_watch *watch) {
+                               struct nz_making making, struct nz_watch *watch) {
     struct nz_source source = nz_source_of(points, index->options.threads, watch);
+    source.spare = making.spare;
+    source.lends = making.lends;
     source.reports = true;
-    const nearz_status status = survey(index, &source, points);
+    /* Rows that have norms are checked already, and a scan needs no box around them. */
+    if (!nz_find_box(&source, NULL, index->cloud.norms ? 0 : points->count, index->box))
+        return nz_outcome(watch, false);
+    nz_index_measure(index);
+    const nearz_status status = making.in_range && index->magnitude < INFINITY
+                                    ? NEARZ_OK
+                                    : nz_check_points(index, points, index->box);
     if (status)
         return status;
-    const nearz_engine engine = index->options.engine;
     const bool filters = index->space.norm == NZ_L2 && !index->space.periods;
-    const bool built =
-        engine == NEARZ_ENGINE_SCAN || points->count == 0
-            ? nz_build_flat(&source, &index->cloud) &&
-                  (!filters || nz_build_codes(&source, &index->cloud))
-            : nz_build_tree(&source, engine == NEARZ_ENGINE_ZCURVE ? NZ_CUT_CURVE : NZ_CUT_MEDIAN,
-                            index->box, &index->cloud);
+    const bool built = index->options.engine == NEARZ_ENGINE_SCAN || points->count == 0
+                           ? nz_build_flat(&source, &index->cloud) &&
+                                 (!filters || nz_build_codes(&source, &index->cloud))
+                           : nz_build_tree(&source, nz_cuts_of(index), index->box, &index->cloud);
     return built ? NEARZ_OK : nz_outcome(watch, false);
 }
 
-/* Longitudes are kept wrapped, for nearz_in_box. */
-static bool keep_given(nearz_index *index, const struct nz_source *source) {
-    if (!nz_build_flat(source, &index->given))
-        return false;
-    float *singles = index->given.coords;
-    double *doubles = index->given.coords;
-    for (size_t at = 1; index->map == NZ_MAP_SPHERE && at < 2 * index->given.count; at += 2) {
-        if (index->type == NEARZ_FLOAT32)
-            singles[at] = (float)nz_wrap_longitude(singles[at]);
+void nz_wrap_longitudes(void *rows, size_t count, nearz_type type) {
+    const nearz_points points = {rows, count, 2, type};
+    for (size_t at = 1; at < 2 * count; at += 2) {
+        const double wrapped = nz_wrap_longitude(nz_value_at(&points, at));
+        if (wrapped == nz_value_at(&points, at))
+            continue;
+        if (type == NEARZ_FLOAT32)
+            ((float *)rows)[at] = (float)wrapped;
         else
-            doubles[at] = nz_wrap_longitude(doubles[at]);
+            ((double *)rows)[at] = wrapped;
     }
-    return true;
 }
 
-static nearz_status fill_mapped(nearz_index *index, nearz_points points, struct nz_watch *watch) {
-    const struct nz_source source = nz_source_of(&points, index->options.threads, watch);
+static nearz_status fill_mapped(nearz_index *index, nearz_points points, struct nz_making making,
+                                struct nz_watch *watch) {
+    struct nz_source source = nz_source_of(&points, index->options.threads, watch);
+    source.lends = making.lends;
     struct nz_mapping mapping = {0};
     /* A scan divides rows as it reads them, and so needs no second copy of wide vectors. */
-    if (index->map == NZ_MAP_UNIT && index->options.engine == NEARZ_ENGINE_SCAN)
-        mapping.norms = index->cloud.norms = nz_alloc(points.count, sizeof *mapping.norms);
+    if (nz_scans_given(index))
+        mapping.norms = index->cloud.norms =
+            nz_alloc(points.count + making.spare, sizeof *mapping.norms);
     else
         mapping.to = nz_alloc(points.count, nz_mapped_row_bytes(index, points.type));
     if (!mapping.norms && !mapping.to)
         return nz_outcome(watch, false);
+    making.lends &= !mapping.to;
     nearz_status status = nz_map_points(index, &source, &mapping, "points", &points);
     if (!status)
-        status = fill_cloud(index, &points, watch);
+        status = fill_cloud(index, &points, making, watch);
     nz_free(mapping.to);
     if (status || mapping.norms)
         return status;
     index->needs_twin = mapping.rounded;
-    if ((index->map != NZ_MAP_WRAP || index->needs_twin) && !keep_given(index, &source))
+    if ((index->map != NZ_MAP_WRAP || index->needs_twin) && !nz_build_flat(&source, &index->given))
         return nz_outcome(watch, false);
+    if (index->map == NZ_MAP_SPHERE) /* for nearz_in_box */
+        nz_wrap_longitudes(index->given.coords, points.count, index->type);
     return NEARZ_OK;
 }
 
 nearz_status nz_index_make(const nearz_points *points, const nearz_build_options *options,
-                           struct nz_watch *watch, nearz_index **index) {
+                           struct nz_making making, struct nz_watch *watch, nearz_index **index) {
     nearz_index *made = nz_index_alloc(points, options);
-    nearz_status status = !made       ? nz_outcome(watch, false)
-                          : made->map ? fill_mapped(made, *points, watch)
-                                      : fill_cloud(made, points, watch);
+    *index = NULL;
+    if (!made)
+        return nz_outcome(watch, false);
+    made->automatic = options->engine == NEARZ_ENGINE_AUTO;
+    if (made->automatic)
+        made->options.engine = nz_choose_engine(points, options);
+    nearz_status status = made->map ? fill_mapped(made, *points, making, watch)
+                                    : fill_cloud(made, points, making, watch);
     if (!status)
         status = nz_outcome(watch, true);
     if (status)
         nearz_index_free(made);
-    *index = status ? NULL : made;
+    else
+        *index = made;
     return status;
 }
 
@@ -115,47 +117,9 @@ nearz_status nearz_index_build(const nearz_points *points, const nearz_build_opt
     *index = NULL;
     nearz_build_options settings = nearz_build_defaults();
     nearz_status status = nz_read_options(&settings, sizeof settings, options);
-    if (!status)
-        status = check_request(points, &settings);
-    if (status)
+    if (status || (status = nz_check_build(points, &settings)))
         return status;
-    if (settings.engine == NEARZ_ENGINE_AUTO)
-        settings.engine = nz_choose_engine(points, &settings);
     struct nz_watch watch;
     nz_watch_start(&watch, settings.progress, settings.progress_context, points->count);
-    return nz_index_make(points, &settings, &watch, index);
-}
-
-static nearz_status build_twin(const nearz_index *index, nearz_index **twin) {
-    const struct nz_cloud *given = &index->given;
-    struct nz_watch watch;
-    nz_watch_start(&watch, NULL, NULL, 0);
-    double *rows = nz_alloc(given->count * given->dims, sizeof *rows);
-    if (!rows)
-        return nz_outcome(&watch, false);
-    nz_widen(given->coords, given->count * given->dims, rows);
-    const nearz_points points = {rows, given->count, given->dims, NEARZ_FLOAT64};
-    const nearz_status status = nz_index_make(&points, &index->options, &watch, twin);
-    nz_free(rows);
-    return status;
-}
-
-nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **wide) {
-    *wide = index;
-    if (!index->needs_twin)
-        return NEARZ_OK;
-    _Atomic(nearz_index *) *slot = &((nearz_index *)index)->twin;
-    nearz_index *twin = atomic_load(slot);
-    if (!twin) {
-        nearz_index *built = NULL;
-        const nearz_status status = build_twin(index, &built);
-        if (status)
-            return status;
-        if (atomic_compare_exchange_strong(slot, &twin, built))
-            twin = built;
-        else /* Another thread was quicker. */
-            nearz_index_free(built);
-    }
-    *wide = twin;
-    return NEARZ_OK;
+    return nz_index_make(points, &settings, (struct nz_making){0}, &watch, index);
 }

@@ -3,6 +3,7 @@
 #include "api/error.h"
 
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *type_name(nearz_type type) {
@@ -11,6 +12,14 @@ static const char *type_name(nearz_type type) {
 
 static const char *range_advice(nearz_type type) {
     return type == NEARZ_FLOAT32 ? "rescale the data or use float64" : "rescale the data";
+}
+
+nearz_status nz_check_instruction_set(void) {
+    if (!nz_kernels_isa())
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
+                       "NEARZ_ISA is \"%.32s\", which is not an instruction set of this processor",
+                       getenv("NEARZ_ISA"));
+    return NEARZ_OK;
 }
 
 nearz_status nz_check_shape(const nearz_points *points, const char *what) {
@@ -53,10 +62,10 @@ static size_t extreme_row(const nearz_points *points, size_t axis) {
     return extreme;
 }
 
-nearz_status nz_check_points(const nearz_index *index, const nearz_points *points) {
-    const double *box = index->box;
+nearz_status nz_check_points(const nearz_index *index, const nearz_points *points,
+                             const double *box) {
     const size_t dims = points->dims;
-    if (points->count == 0)
+    if (points->count == 0 || index->map == NZ_MAP_UNIT || index->map == NZ_MAP_SPHERE)
         return NEARZ_OK;
     if (isinf(box[0])) {
         const double largest = points->type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX;

@@ -4,13 +4,16 @@
 
 #include "api/index.h"
 
+nearz_status nz_check_instruction_set(void);
+
 nearz_status nz_check_shape(const nearz_points *points, const char *what);
 
 /* For the NaN or infinity at that place among the values. */
 nearz_status nz_refuse_value(const nearz_points *points, const char *what, size_t at);
 
-/* The index has the points' box, as nz_find_box gave it. */
-nearz_status nz_check_points(const nearz_index *index, const nearz_points *points);
+/* `box` is what nz_find_box gave for the points, widened by any that the index already has. */
+nearz_status nz_check_points(const nearz_index *index, const nearz_points *points,
+                             const double *box);
 
 /* `queries` have the arithmetic's type. */
 nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries);

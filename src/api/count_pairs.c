@@ -31,15 +31,16 @@ struct tally {
     uint64_t (*sums)[2];
     struct weights own, other; /* without values where pairs are only counted */
     int64_t *node_weights;
+    uint8_t *shown; /* by id, for a changed index: the mask, less the removed points */
 };
 
 /* The unit is as small as keeps any sum of the weights within 62 bits. Hidden points weigh nothing.
  */
 static nearz_status fix_weights(struct nz_search *search, const double *given, size_t count,
                                 const uint8_t *mask, struct weights *weights) {
-    double total = given ? 0 : (double)count;
-    for (size_t i = 0; given && i < count; i++) {
-        total += fabs(given[i]);
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += mask && !mask[i] ? 0 : given ? fabs(given[i]) : 1;
         if (!isfinite(total))
             return NZ_FAIL(NEARZ_ERROR_VALUE, "weights: row %zu is NaN, infinite or too large", i);
     }
@@ -63,10 +64,23 @@ static void weigh_nodes(const struct nz_cloud *tree, const int64_t *weights, int
     }
 }
 
+static bool find_shown(struct tally *tally) {
+    const nearz_index *index = tally->search.index;
+    const uint8_t *mask = tally->search.options.mask;
+    if (!(tally->shown = nz_alloc(index->cloud.id_count, 1)))
+        return false;
+    nz_index_mark_live(index, 0, index->cloud.id_count, tally->shown);
+    for (size_t id = 0; mask && id < index->cloud.id_count; id++)
+        tally->shown[id] &= mask[id] != 0;
+    return true;
+}
+
 static nearz_status take_weights(struct tally *tally, const double *own, const double *other) {
     struct nz_search *search = &tally->search;
     const struct nz_cloud *cloud = &search->index->cloud;
-    nearz_status status = fix_weights(search, own, cloud->count, search->options.mask, &tally->own);
+    nearz_status status =
+        fix_weights(search, own, cloud->id_count,
+                    tally->shown ? tally->shown : search->options.mask, &tally->own);
     if (!status && !search->own)
         status = fix_weights(search, other, search->queries.count, NULL, &tally->other);
     if (status || !(tally->node_weights = nz_alloc(cloud->node_count, sizeof *tally->node_weights)))
@@ -104,7 +118,7 @@ static bool fill_sums(struct tally *tally) {
 static void write_totals(const struct tally *tally, int64_t *counts, double *sums) {
     const struct nz_search *search = &tally->search;
     const int64_t *weights = tally->own.values;
-    const uint8_t *mask = search->options.mask;
+    const uint8_t *mask = tally->shown ? tally->shown : search->options.mask;
     __int128 total = 0;
     for (size_t id = 0; search->own && id < search->queries.count; id++)
         total -= weights ? (__int128)weights[id] * weights[id] : !mask || mask[id];
@@ -132,12 +146,15 @@ static nearz_status tally_pairs(const nearz_index *index, const double *weights,
     nearz_status status = nz_check_radii(radii, radii.count);
     if (status || (status = nz_search_start(&tally.search, index, others, options)))
         return status;
-    if (sums)
+    if (index->changes && (sums || !others))
+        status = nz_search_step(&tally.search, find_shown(&tally));
+    if (!status && sums)
         status = take_weights(&tally, weights, other_weights);
     if (!status && fill_sums(&tally))
         write_totals(&tally, counts, sums);
     else if (!status)
         status = nz_search_step(&tally.search, false);
+    nz_free(tally.shown);
     nz_free(tally.steps);
     nz_free(tally.limits);
     nz_free(tally.sums);

@@ -3,6 +3,7 @@
  * nanoseconds; only their ratio matters. */
 #include "api/engine.h"
 
+#include "api/build.h"
 #include "api/nearest.h"
 #include "api/space.h"
 #include "base/memory.h"
@@ -39,7 +40,7 @@ static double leaves_visited(const nearz_points *points, const nearz_points *pro
     nearz_index *index = NULL;
     struct nz_search search;
     double leaves = 0;
-    if (!nz_index_make(points, &trial, &watch, &index) &&
+    if (!nz_index_make(points, &trial, (struct nz_making){0}, &watch, &index) &&
         !nz_search_start(&search, index, probes, NULL)) {
         double distances[PROBES * PROBE_K];
         int64_t ids[PROBES * PROBE_K];

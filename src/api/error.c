@@ -21,5 +21,5 @@ nearz_status nz_outcome(struct nz_watch *watch, bool completed) {
         return NEARZ_OK;
     if (nz_watch_cancelled(watch))
         return NZ_FAIL(NEARZ_CANCELLED, "cancelled");
-    return NZ_FAIL(NEARZ_ERROR_MEMORY, "out of memory");
+    return nz_out_of_memory();
 }

@@ -1,4 +1,5 @@
 /* The entry point for the points inside a box. */
+#include "api/change.h"
 #include "api/error.h"
 #include "api/search.h"
 #include "base/memory.h"
@@ -50,7 +51,7 @@ static bool find_ids(struct nz_search *search, const struct nz_cloud *cloud, nea
         return false;
     const struct nz_search_kernels *kernels =
         &nz_kernels_for(type == NEARZ_FLOAT32 ? NZ_MIXED : NZ_DOUBLE)->search;
-    const struct nz_job job = {.points = cloud, .mask = search->options.mask};
+    const struct nz_job job = {.points = cloud, .mask = search->options.mask, .shown = cloud->live};
     const struct nz_box_job box = {&job, bounds, bounds + cloud->dims, bounds + 2 * cloud->dims};
     int64_t local[LOCAL_IDS];
     size_t count = kernels->in_box(&box, local, LOCAL_IDS);
@@ -64,7 +65,7 @@ static bool find_ids(struct nz_search *search, const struct nz_cloud *cloud, nea
         count = nz_min(count, kernels->in_box(&box, result->ids, count));
     result->offsets[1] = (int64_t)count;
     return !cloud->nodes || nz_sort(nz_search_team(search, 4 * count), (uint64_t *)result->ids,
-                                    count, nz_bit_width(cloud->count));
+                                    count, nz_bit_width(cloud->id_count));
 }
 
 nearz_status nearz_in_box(const nearz_index *index, const double *low, const double *high,
@@ -83,7 +84,8 @@ nearz_status nearz_in_box(const nearz_index *index, const double *low, const dou
     if (!status && index->map == NZ_MAP_WRAP)
         status = nz_index_for_doubles(index, &index);
     if (!status) {
-        const struct nz_cloud *cloud = index->given.coords ? &index->given : &index->cloud;
+        const struct nz_cloud *cloud =
+            index->map != NZ_MAP_WRAP && index->given.coords ? &index->given : &index->cloud;
         status = nz_search_step(&search, find_ids(&search, cloud, index->type, bounds, result));
     }
     nz_free(bounds);

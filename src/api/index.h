@@ -2,14 +2,25 @@
 #ifndef NZ_INDEX_H
 #define NZ_INDEX_H
 
+#include "base/file.h"
+#include "index/forest.h"
 #include "index/mapping.h"
 
 #include <nearz/nearz.h>
 #include <string.h>
 
-struct nearz_index {
-    /* As the user gave them. */
+/* What an index needs once it has been changed. */
+struct nz_changes {
+    struct nz_cloud rows; /* flat, as they were given; the index's own flat clouds borrow them */
+    uint32_t *ids;
+    uint8_t *live;
+    size_t removed;
+    struct nz_forest forest; /* for a tree */
+};
+
+struct nearz_index {             /* As the user gave them. */
     nearz_build_options options; /* without the callback; its engine is never AUTO */
+    bool automatic;              /* whether it was AUTO */
     nearz_type type;
     size_t dims;
 
@@ -19,7 +30,7 @@ struct nearz_index {
     enum nz_map map;
     struct nz_space space; /* with periods of double */
     const float *single_periods;
-    double *box;      /* lower bounds, then upper bounds */
+    double *box;      /* lower bounds, then upper bounds; the periods share its allocation */
     double magnitude; /* of the largest coordinate */
 
     /* The rows before the mapping, if the cloud cannot stand in for them. */
@@ -29,7 +40,10 @@ struct nearz_index {
     bool needs_twin;
     _Atomic(nearz_index *) twin;
 
-    double storage[]; /* for the box and the periods */
+    struct nz_changes *changes;
+    struct nz_bytes file; /* what a loaded index borrows from */
+    void *metadata;
+    size_t metadata_bytes;
 };
 
 NZ_INLINE const struct nz_build_kernels *nz_build_kernels_for(nearz_type type) {
@@ -74,11 +88,22 @@ NZ_INLINE struct nz_source nz_source_of(const nearz_points *points, unsigned thr
     };
 }
 
-/* The index that answers double queries: this one, or its twin. */
-nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **wide);
+/* Whether its cloud is a flat one of the rows as they were given. */
+NZ_INLINE bool nz_scans_given(const nearz_index *index) {
+    return index->options.engine == NEARZ_ENGINE_SCAN &&
+           (index->map == NZ_MAP_NONE || index->map == NZ_MAP_UNIT);
+}
 
-/* `points` have passed nz_check_shape, and `options` have an engine that is not AUTO. */
-nearz_status nz_index_make(const nearz_points *points, const nearz_build_options *options,
-                           struct nz_watch *watch, nearz_index **index);
+NZ_INLINE enum nz_cuts nz_cuts_of(const nearz_index *index) {
+    return index->options.engine == NEARZ_ENGINE_ZCURVE ? NZ_CUT_CURVE : NZ_CUT_MEDIAN;
+}
+
+/* Copies out the remaining points and their ids. Either may be NULL. */
+void nz_index_copy_points(const nearz_index *index, void *rows, uint32_t *ids);
+
+/* Sets `live[i]` to whether the id `first + i` is a remaining point. */
+void nz_index_mark_live(const nearz_index *index, size_t first, size_t count, uint8_t *live);
+
+void nz_changes_free(struct nz_changes *changes);
 
 #endif

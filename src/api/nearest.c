@@ -24,9 +24,9 @@ static nearz_status check_table(const struct nz_search *search, const nearz_tabl
     return NEARZ_OK;
 }
 
-static void fill_missing(const nearz_table *table) {
-    for (size_t slot = 0; slot < table->rows * table->k; slot++) {
-        table->ids[slot] = 0;
+static void fill_missing(const nearz_table *table, size_t row, size_t marker) {
+    for (size_t slot = row * table->k; slot < (row + 1) * table->k; slot++) {
+        table->ids[slot] = (int64_t)marker;
         if (table->type == NEARZ_FLOAT32)
             ((float *)table->distances)[slot] = INFINITY;
         else
@@ -34,13 +34,20 @@ static void fill_missing(const nearz_table *table) {
     }
 }
 
-bool nz_fill_table(struct nz_search *search, enum nz_self self, size_t first,
-                   const nearz_table *table) {
-    const size_t points = search->index->cloud.count;
-    if (table->rows == 0 || points == 0) {
-        fill_missing(table);
-        return true;
+/* Kernels write no row for a removed point. */
+static void fill_removed(const nearz_index *index, size_t first, const nearz_table *table) {
+    uint8_t live[1024];
+    for (size_t row = 0; row < table->rows; row++) {
+        if (row % sizeof live == 0)
+            nz_index_mark_live(index, first + row, nz_min(sizeof live, table->rows - row), live);
+        if (!live[row % sizeof live])
+            fill_missing(table, row, index->cloud.id_count);
     }
+}
+
+static bool search_table(struct nz_search *search, enum nz_self self, size_t first,
+                         const nearz_table *table) {
+    const size_t points = nearz_index_count(search->index);
     struct nz_run run = {.search = search,
                          .job = nz_search_job(search, NZ_NEAREST, first, table->rows)};
     struct nz_job *job = &run.job;
@@ -62,6 +69,20 @@ bool nz_fill_table(struct nz_search *search, enum nz_self self, size_t first,
         nz_narrow(wide, slots, table->distances);
     if (wide != local)
         nz_free(wide);
+    return done;
+}
+
+bool nz_fill_table(struct nz_search *search, enum nz_self self, size_t first,
+                   const nearz_table *table) {
+    const nearz_index *index = search->index;
+    if (table->rows == 0 || nearz_index_count(index) == 0) {
+        for (size_t row = 0; row < table->rows; row++)
+            fill_missing(table, row, index->cloud.id_count);
+        return true;
+    }
+    const bool done = search_table(search, self, first, table);
+    if (done && search->own && index->changes)
+        fill_removed(index, first, table);
     return done;
 }
 
@@ -96,11 +117,10 @@ nearz_status nearz_graph(const nearz_index *index, nearz_self self, size_t first
     if (self != NEARZ_SELF_LEFT_OUT && self != NEARZ_SELF_FIRST)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "self must be NEARZ_SELF_LEFT_OUT or NEARZ_SELF_FIRST");
-    const size_t count = nearz_index_count(index);
+    const size_t count = nearz_index_id_count(index);
     if (first > count || result->rows > count - first)
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                       "%zu rows from row %zu are beyond the index's %zu points", result->rows,
-                       first, count);
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%zu rows from row %zu are beyond the index's %zu ids",
+                       result->rows, first, count);
     return find_nearest(index, NULL, self == NEARZ_SELF_FIRST ? NZ_SELF_FIRST : NZ_SELF_LEFT_OUT,
                         first, options, result);
 }

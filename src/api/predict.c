@@ -193,7 +193,7 @@ static nearz_status check_prediction(const struct prediction *prediction,
                                      const struct nz_search *search) {
     const struct nz_electorate *electorate = &prediction->electorate;
     const nearz_voting *voting = &electorate->voting;
-    const size_t points = nearz_index_count(search->index);
+    const size_t points = nearz_index_id_count(search->index);
     if (electorate->count != points)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "there are %zu rows of labels or targets, but the index has %zu points",

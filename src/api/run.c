@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "kernels/mask.h"
 
 enum {
     /* Fewer queries than this are not worth putting in order. */
@@ -96,16 +97,17 @@ static size_t shown_points(const uint8_t *mask, size_t count) {
 }
 
 /* With a summary, searches pass over whole subtrees that are hidden. */
-static bool summarise_mask(struct nz_run *run) {
+static bool allow_for_mask(struct nz_run *run) {
     struct nz_search *search = run->search;
     const struct nz_cloud *tree = run->job.points;
     if (!search->shown && run->job.mask && run->job.count > 1 &&
-        run->job.count * POINTS_PER_MASKED_QUERY >= shown_points(run->job.mask, tree->count)) {
+        run->job.count * POINTS_PER_MASKED_QUERY >= shown_points(run->job.mask, tree->id_count)) {
         if (!(search->shown = nz_alloc(tree->node_count, sizeof *search->shown)))
             return false;
-        search->kernels->summarise_mask(tree, run->job.mask, search->shown);
+        summarise_mask(tree, run->job.mask, search->shown);
     }
-    run->job.shown = search->shown;
+    run->job.summarised = search->shown;
+    run->job.shown = search->shown ? search->shown : tree->live;
     return true;
 }
 
@@ -163,9 +165,18 @@ static bool search_flat(struct nz_run *run) {
 
 bool nz_run(struct nz_run *run) {
     const struct nz_job *job = &run->job;
-    if (!job->points->nodes)
-        return search_flat(run);
-    if (!summarise_mask(run))
+    if (!job->points->nodes) {
+        const struct nz_job by_id = *job;
+        if (job->ordered) {
+            run->job.first_place = nz_row_from_id(job->points, job->first_id);
+            run->job.count =
+                nz_row_from_id(job->points, job->first_id + job->count) - job->first_place;
+        }
+        const bool done = !job->count || search_flat(run);
+        run->job = by_id;
+        return done;
+    }
+    if (!allow_for_mask(run))
         return false;
     if (job->ordered ||
         (job->count < LEAST_ORDERED && run->search->kernels->tree[job->question].rows))

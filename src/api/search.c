@@ -1,5 +1,6 @@
 #include "api/search.h"
 
+#include "api/change.h"
 #include "api/check.h"
 #include "api/error.h"
 #include "api/space.h"
@@ -56,10 +57,9 @@ static nearz_status check_search(struct nz_search *search, const nearz_index *in
     const nearz_status status = nz_read_options(&search->options, sizeof search->options, options);
     if (status)
         return status;
-    if (search->options.mask && search->options.mask_count != index->cloud.count)
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                       "the mask has length %zu, but the index has %zu points",
-                       search->options.mask_count, index->cloud.count);
+    if (search->options.mask && search->options.mask_count != index->cloud.id_count)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the mask has length %zu, but the index has %zu ids",
+                       search->options.mask_count, index->cloud.id_count);
     return queries ? nz_check_shape(queries, "queries") : NEARZ_OK;
 }
 
@@ -72,12 +72,12 @@ nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
     search->result_type = index->type;
     search->own = !queries;
     search->queries =
-        (nearz_points){NULL, index->cloud.count, index->space.dims, index->stored_type};
+        (nearz_points){NULL, index->cloud.id_count, index->space.dims, index->stored_type};
     search->widened = search->mapped = search->workers = NULL;
     search->shown = NULL;
     search->ordered.count = search->work = search->worker_count = 0;
     nz_watch_start(&search->watch, search->options.progress, search->options.progress_context,
-                   queries ? queries->count : index->cloud.count);
+                   queries ? queries->count : index->cloud.id_count);
     if (queries && (status = take_queries(search, queries)))
         return nz_search_end(search, status);
 
@@ -125,6 +125,7 @@ struct nz_job nz_search_job(struct nz_search *search, enum nz_question question,
         .points = cloud,
         .space = &search->space,
         .mask = search->options.mask,
+        .shown = cloud->live,
         .rows = search->own ? NULL : nz_points_from(&search->queries, first, count).data,
         .ordered = search->own ? cloud : NULL,
         .first_id = search->own ? first : 0,

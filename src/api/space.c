@@ -79,10 +79,13 @@ nearz_index *nz_index_alloc(const nearz_points *points, const nearz_build_option
     for (size_t axis = 0; options->periods && axis < points->dims; axis++)
         periodic |= options->periods[axis] > 0;
     const struct nz_space space = nz_space_of(options, points->dims);
-    nearz_index *index =
-        nz_alloc(1, sizeof *index + (periodic ? 5 : 2) * space.dims * sizeof(double));
-    if (!index)
+    nearz_index *index = nz_alloc(1, sizeof *index);
+    double *box = nz_alloc((periodic ? 5 : 2) * space.dims, sizeof *box);
+    if (!index || !box) {
+        nz_free(index);
+        nz_free(box);
         return NULL;
+    }
     const bool sphere = options->metric == NEARZ_METRIC_HAVERSINE;
     *index = (nearz_index){
         .options = *options,
@@ -93,7 +96,7 @@ nearz_index *nz_index_alloc(const nearz_points *points, const nearz_build_option
                : options->metric == NEARZ_METRIC_COSINE ? NZ_MAP_UNIT
                                                         : NZ_MAP_NONE,
         .space = space,
-        .box = index->storage,
+        .box = box,
     };
     index->options.progress = NULL;
     index->options.periods = NULL;

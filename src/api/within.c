@@ -27,11 +27,10 @@ static struct nz_job ball_job(struct nz_search *search, nearz_radii radii, size_
 
 static bool count_balls(struct nz_run *run, int64_t *counts) {
     run->job.counts = counts;
-    if (run->job.count && run->job.wanted)
-        return nz_run(run);
-    for (size_t row = 0; row < run->job.count; row++)
-        counts[row] = 0;
-    return true;
+    const bool searches = run->job.count && run->job.wanted;
+    if (run->job.count && (!searches || (run->search->own && run->search->index->changes)))
+        memset(counts, 0, run->job.count * sizeof *counts);
+    return !searches || nz_run(run);
 }
 
 bool nz_fill_counts(struct nz_search *search, nearz_radii radii, size_t most, int64_t *counts) {
@@ -160,8 +159,8 @@ nearz_status nearz_within(const nearz_index *index, const nearz_points *queries,
         *result = (nearz_lists){0};
     if (!index || !result)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index and result must not be NULL");
-    return find_lists(index, queries, 0, queries ? queries->count : index->cloud.count, radii, NULL,
-                      options, result);
+    return find_lists(index, queries, 0, queries ? queries->count : index->cloud.id_count, radii,
+                      NULL, options, result);
 }
 
 /* How many of `rows` fit. A row is charged for its offset, and for being mapped and put in order.
@@ -194,7 +193,7 @@ nearz_status nearz_within_chunk(const nearz_index *index, const nearz_points *qu
     nearz_status status = nz_read_options(&settings, sizeof settings, options);
     if (status || (queries && (status = nz_check_shape(queries, "queries"))))
         return status;
-    const size_t all = queries ? queries->count : index->cloud.count;
+    const size_t all = queries ? queries->count : index->cloud.id_count;
     if (first >= all)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "row %zu is beyond the %zu queries", first, all);
     if (radii.count != 1 && radii.count != all)
@@ -247,7 +246,8 @@ static nearz_status list_pairs(struct nz_search *search, double radius, nearz_pa
     if (status)
         return status;
     struct nz_job job = ball_job(search, radii, 0, search->queries.count);
-    const bool by_place = search->options.order == NEARZ_ORDER_ANY && job.points->nodes;
+    const bool by_place =
+        search->options.order == NEARZ_ORDER_ANY && job.points->nodes && !job.points->live;
     job.self = by_place ? NZ_SELF_PAIRED_BY_PLACE : NZ_SELF_PAIRED;
     if (search->options.order == NEARZ_ORDER_DISTANCE)
         search->options.order = NEARZ_ORDER_ID;

@@ -1,5 +1,6 @@
 #include "base/cpu.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +27,7 @@ static enum nz_isa widest(void) {
 }
 #endif
 
-enum nz_isa nz_isa_choose(void) {
+static enum nz_isa choose(void) {
     const enum nz_isa best = widest();
     const char *forced = getenv("NEARZ_ISA");
     if (!forced || !*forced)
@@ -35,6 +36,16 @@ enum nz_isa nz_isa_choose(void) {
         if (strcmp(forced, names[isa]) == 0)
             return (enum nz_isa)isa;
     return NZ_ISA_COUNT;
+}
+
+enum nz_isa nz_isa(void) {
+    static atomic_int known = -1; /* Threads that race here all store the same value. */
+    int isa = atomic_load_explicit(&known, memory_order_relaxed);
+    if (isa < 0) {
+        isa = (int)choose();
+        atomic_store_explicit(&known, isa, memory_order_relaxed);
+    }
+    return (enum nz_isa)isa;
 }
 
 const char *nz_isa_name(enum nz_isa isa) {

@@ -12,7 +12,7 @@ enum nz_isa { NZ_NEON, NZ_ISA_COUNT };
 
 /* The one that NEARZ_ISA names, or else the widest that this processor runs. NZ_ISA_COUNT if the
  * variable names one that it does not run. */
-enum nz_isa nz_isa_choose(void);
+enum nz_isa nz_isa(void);
 
 const char *nz_isa_name(enum nz_isa isa);
 

@@ -9,6 +9,8 @@ struct nz_source {
     struct nz_rows rows;
     const struct nz_build_kernels *kernels;
     struct nz_team team;
+    size_t spare; /* room to leave for more points */
+    bool lends;   /* whether a flat cloud may use the rows themselves */
     bool reports; /* whether placed points count as the call's progress */
 };
 
@@ -29,7 +31,10 @@ bool nz_build_flat(const struct nz_source *source, struct nz_cloud *flat);
 /* Adds codes for the Euclidean filter, where they are worth having. */
 bool nz_build_codes(const struct nz_source *source, struct nz_cloud *flat);
 
-/* Writes the points as rows, by id. */
+/* Adds codes for the rows from `first` on, which are already counted. */
+bool nz_extend_codes(const struct nz_source *source, const struct nz_cloud *flat, size_t first);
+
+/* Writes the points of an unchanged cloud as rows, by id. */
 void nz_cloud_rows(const struct nz_cloud *cloud, size_t coord_bytes, void *rows);
 
 void nz_cloud_free(struct nz_cloud *cloud);

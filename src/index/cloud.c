@@ -5,10 +5,12 @@
 #include <string.h>
 
 void nz_cloud_free(struct nz_cloud *cloud) {
-    nz_free(cloud->coords);
-    nz_free(cloud->ids);
-    nz_free(cloud->nodes);
-    nz_free(cloud->boxes);
+    if (!cloud->borrowed) {
+        nz_free(cloud->coords);
+        nz_free(cloud->ids);
+        nz_free(cloud->nodes);
+        nz_free(cloud->boxes);
+    }
     nz_free(cloud->norms);
     nz_free(cloud->codes.centre);
     nz_free(cloud->codes.blocks);
@@ -17,11 +19,10 @@ void nz_cloud_free(struct nz_cloud *cloud) {
 
 size_t nz_cloud_bytes(const struct nz_cloud *cloud, size_t coord_bytes) {
     const size_t row_bytes = cloud->dims * coord_bytes;
-    const size_t extra =
-        (cloud->ids ? sizeof *cloud->ids : 0) + (cloud->norms ? sizeof(double) : 0);
-    return cloud->count * (row_bytes + extra) +
-           cloud->node_count * (2 * row_bytes + sizeof *cloud->nodes) + cloud->codes.bytes +
-           (cloud->codes.centre ? cloud->dims * sizeof(double) : 0);
+    const size_t own = cloud->capacity * (row_bytes + (cloud->ids ? sizeof *cloud->ids : 0)) +
+                       cloud->node_capacity * (2 * row_bytes + sizeof *cloud->nodes);
+    return (cloud->borrowed ? 0 : own) + (cloud->norms ? cloud->capacity * sizeof(double) : 0) +
+           cloud->codes.bytes + (cloud->codes.centre ? cloud->dims * sizeof(double) : 0);
 }
 
 NZ_INLINE void leaf_rows(const struct nz_cloud *tree, const struct nz_node *leaf, const size_t size,

@@ -257,13 +257,16 @@ static size_t grow_top(struct builder *builder) {
     const size_t below = number_nodes(builder, builder->pieces, 0);
     /* A tree has fewer nodes than the binary cuts that it stands for, so this never grows. */
     struct grove grove = {.count = below, .capacity = below + builder->piece_count, .open = open};
-    grove.nodes = tree->nodes = nz_alloc(grove.capacity, sizeof *tree->nodes);
+    const size_t spare = builder->cutter.source.spare;
+    tree->node_capacity = spare ? spare / 8 + 2 * (size_t)NZ_FANOUT : 0;
+    grove.nodes = tree->nodes = nz_alloc(grove.capacity + tree->node_capacity, sizeof *tree->nodes);
     if (!tree->nodes)
         return SIZE_MAX;
     const size_t size = join_pieces(builder, &grove, builder->pieces);
     tree->top =
         is_task(builder->pieces) ? open->children : close_family(&grove, open, size).children;
     tree->node_count = grove.count;
+    tree->node_capacity += grove.count;
     return below;
 }
 
@@ -309,8 +312,8 @@ static bool cut_all(struct builder *builder, enum nz_cuts cuts, const double *bo
 static bool fill_all(struct builder *builder, size_t below) {
     const struct nz_source *source = &builder->cutter.source;
     struct nz_cloud *tree = builder->tree;
-    tree->coords = nz_alloc(tree->count * tree->dims, source->kernels->coord_bytes);
-    tree->boxes = nz_alloc(tree->node_count * 2 * tree->dims, source->kernels->coord_bytes);
+    tree->coords = nz_alloc(tree->capacity * tree->dims, source->kernels->coord_bytes);
+    tree->boxes = nz_alloc(tree->node_capacity * 2 * tree->dims, source->kernels->coord_bytes);
     if (!tree->coords || !tree->boxes ||
         !nz_parallel(source->team, builder->piece_count, fill_piece, builder))
         return false;
@@ -322,11 +325,16 @@ static bool fill_all(struct builder *builder, size_t below) {
 bool nz_build_tree(const struct nz_source *source, enum nz_cuts cuts, const double *box,
                    struct nz_cloud *tree) {
     const size_t count = source->rows.count;
-    *tree = (struct nz_cloud){.count = count, .dims = source->rows.dims};
+    *tree = (struct nz_cloud){.count = count,
+                              .dims = source->rows.dims,
+                              .id_count = count,
+                              .capacity = count + source->spare};
     struct builder builder = {.cutter.source = *source, .tree = tree};
     /* Enough tasks to share out, each of which fits in a core's cache. */
     builder.grain = nz_min(nz_max(count / 16, 4096), 32768);
-    tree->ids = nz_alloc(count, sizeof *tree->ids);
+    tree->ids = nz_alloc(tree->capacity, sizeof *tree->ids);
+    if (tree->ids) /* Filling looks a leaf ahead. */
+        memset(tree->ids + count, 0, nz_min(source->spare, NZ_LEAF) * sizeof *tree->ids);
     const size_t below = tree->ids && cut_all(&builder, cuts, box) ? grow_top(&builder) : SIZE_MAX;
     nz_free(builder.cutter.items[0]);
     nz_free(builder.cutter.box);

@@ -9,10 +9,10 @@
 enum { STAGED_NEIGHBOURS = 1 << 14, BALL_SLACK = NZ_LEAF + SORT_SLACK + 1 };
 
 struct ball_search {
+    struct packet packet;
     const struct nz_job *job;
     struct nz_worker *worker;
     struct ball balls[PACKET];
-    struct packet packet;
     struct neighbours staged, spare;
     size_t staged_room;
 };
@@ -48,57 +48,75 @@ NZ_INLINE uint32_t enclosing(struct nz_space space, const struct packet *packet,
     return farthest[0] <= limit;
 }
 
+/* Counts all of a node for `lanes`. This and the next return the queries that have enough. */
+NZ_INLINE uint32_t count_whole(struct ball *balls, const struct nz_job *job,
+                               const struct nz_node *node, uint32_t lanes) {
+    uint32_t full = 0;
+    for (; lanes; lanes &= lanes - 1) {
+        struct ball *ball = &balls[nz_lowest_bit(lanes)];
+        ball->count += count_shown(job->points, job->shown, node);
+        full |= (uint32_t)(ball->count >= ball->most) << nz_lowest_bit(lanes);
+    }
+    return full;
+}
+
+NZ_INLINE uint32_t offer_leaf(struct nz_space space, struct ball *balls, const struct nz_job *job,
+                              const struct packet *packet, struct operand probe,
+                              const struct nz_node *leaf, uint32_t lanes) {
+    const struct operand points =
+        stored_lanes(leaf_coords(job->points, space.dims, leaf), leaf->count);
+    const uint32_t *ids = job->points->ids + leaf->begin;
+    const uint32_t shown = shown_in_leaf(job, leaf, UINT32_MAX);
+    uint32_t full = 0;
+    for (; lanes; lanes &= lanes - 1) {
+        const unsigned lane = nz_lowest_bit(lanes);
+        struct ball *ball = &balls[lane];
+        vreal distances[LEAF_VECTORS];
+        measure(space, packet ? packet_query(packet, lane) : probe, points, LEAF_VECTORS,
+                distances);
+        uint32_t inside =
+            shown & lanes_within(distances, LEAF_VECTORS,
+                                 packet ? packet_limit(packet, lane) : (real)space.horizon);
+        if (job->self == NZ_SELF_PAIRED_BY_PLACE && ball->query >= leaf->begin)
+            inside &= ~nz_first_bits(nz_min(ball->query + 1 - leaf->begin, NZ_LEAF));
+        ball_offer(ball, job, distances, LEAF_VECTORS, ids, inside);
+        full |= (uint32_t)(ball->count >= ball->most) << lane;
+    }
+    return full;
+}
+
 /* `open` has a bit for each query to search for. Without a packet, the probe is the only query. A
  * node's tag has those queries that have not already counted the whole of it. */
 NZ_INLINE void search_balls(struct nz_space space, struct ball_search *search,
                             const struct packet *packet, struct operand probe, real limit,
                             uint32_t open) {
     const struct nz_job job = *search->job;
-    const struct nz_cloud *tree = job.points;
-    const bool counting = job.question == NZ_COUNT;
-    const bool by_place = job.self == NZ_SELF_PAIRED_BY_PLACE;
-    const bool wholesale = counting && job.self < NZ_SELF_PAIRED && knows_shown_counts(&job);
+    const bool wholesale =
+        job.question == NZ_COUNT && job.self < NZ_SELF_PAIRED && knows_shown_counts(&job);
+    const size_t first_place =
+        packet && job.self == NZ_SELF_PAIRED_BY_PLACE ? packet->ids[0] + 1 : 0;
     size_t work = 1;
     space.horizon = limit;
     walk_stack stack;
-    struct walk walk = walk_start(stack, tree, space, probe);
+    struct walk walk = walk_start(stack, job.points, space, probe);
     for (struct visit visit; open && walk_next(&walk, space, limit, false, &visit);) {
         const struct nz_node *node = visit.node;
-        if (by_place && packet && node->begin + node->count <= packet->ids[0] + 1)
+        if (node->begin + node->count <= first_place || all_hidden(&job, node))
             continue;
         uint32_t reach = open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
-        if (!reach || all_hidden(&job, node))
-            continue;
-        if (wholesale && (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
-            uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
-            for (reach ^= whole; whole; whole &= whole - 1) {
-                struct ball *ball = &search->balls[nz_lowest_bit(whole)];
-                ball->count += count_shown(tree, job.shown, node);
-                open &= ~((uint32_t)(ball->count >= ball->most) << nz_lowest_bit(whole));
-            }
+        if (reach && wholesale &&
+            (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
+            const uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
+            open &= ~count_whole(search->balls, &job, node, whole);
+            reach ^= whole;
         }
-        if (!nz_is_leaf(node)) {
-            if (reach)
-                walk_open(&walk, space, probe, node->children, reach);
+        if (!reach)
             continue;
-        }
-        const struct operand points =
-            stored_lanes(leaf_coords(tree, space.dims, node), node->count);
-        const uint32_t *ids = tree->ids + node->begin;
-        const uint32_t shown = shown_in_leaf(&job, node, UINT32_MAX);
-        for (; reach; reach &= reach - 1, work++) {
-            const unsigned lane = nz_lowest_bit(reach);
-            struct ball *ball = &search->balls[lane];
-            vreal distances[LEAF_VECTORS];
-            measure(space, packet ? packet_query(packet, lane) : probe, points, LEAF_VECTORS,
-                    distances);
-            const real own_limit = packet ? packet_limit(packet, lane) : limit;
-            const size_t earlier =
-                by_place && ball->query >= node->begin ? ball->query + 1 - node->begin : 0;
-            ball_offer(ball, &job, distances, LEAF_VECTORS, ids,
-                       lanes_within(distances, LEAF_VECTORS, own_limit) & shown &
-                           ~nz_first_bits(nz_min(earlier, NZ_LEAF)));
-            open &= ~((uint32_t)(ball->count >= ball->most) << lane);
+        if (nz_is_leaf(node)) {
+            open &= ~offer_leaf(space, search->balls, &job, packet, probe, node, reach);
+            work += nz_bit_count(reach);
+        } else {
+            walk_open(&walk, space, probe, node->children, reach);
         }
     }
     search->worker->work += work * NZ_LEAF * space.dims;

@@ -36,9 +36,12 @@ struct nz_codes {
  * boxes at boxes + f * 2 * dims in the same way: dims columns of c lower bounds, then dims columns
  * of upper bounds. Children come before their parents.
  *
- * A flat cloud has no nodes and no ids: its coords are the input's rows. */
+ * A flat cloud has no nodes: its coords are the input's rows. */
 struct nz_cloud {
     size_t count, dims;
+    size_t id_count; /* the ids given out, and the marker of a missing neighbour */
+    size_t capacity, node_capacity;
+    bool borrowed; /* whether coords, ids, nodes and boxes belong to someone else */
     void *coords;
 
     uint32_t *ids;
@@ -49,7 +52,35 @@ struct nz_cloud {
 
     double *norms; /* if not NULL, each row of a flat cloud is divided by its norm when read */
     struct nz_codes codes;
+
+    /* NULL until the index is changed, and never the cloud's own. Removed points keep their places.
+     */
+    const uint32_t *live; /* by node: a bit per remaining point of a leaf, or else their number */
+    const uint32_t *row_ids; /* of a flat cloud, rising */
+    const uint8_t *row_live;
 };
+
+NZ_INLINE size_t nz_row_id(const struct nz_cloud *flat, size_t row) {
+    return flat->row_ids ? flat->row_ids[row] : row;
+}
+
+/* The first row whose id is at least `id`. Rows skip ids but never repeat one, which bounds the
+ * search; with no gaps there is none. */
+NZ_INLINE size_t nz_row_from_id(const struct nz_cloud *flat, size_t id) {
+    if (!flat->row_ids || !flat->count || id <= flat->row_ids[0])
+        return flat->row_ids ? 0 : id;
+    size_t low = flat->count - nz_min(flat->row_ids[flat->count - 1] + 1 -
+                                          nz_min(id, flat->row_ids[flat->count - 1] + 1),
+                                      flat->count);
+    for (size_t high = nz_min(id - flat->row_ids[0], flat->count); low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (flat->row_ids[middle] < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
 NZ_INLINE nz_family nz_family_of(size_t first, size_t size) {
     return (nz_family)(first * NZ_FANOUT + size - 1);

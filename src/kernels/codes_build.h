@@ -110,7 +110,7 @@ static void plan_codes(struct nz_cloud *flat, void *scratch) {
         flat->codes.bits = 16;
 #endif
     flat->codes.bytes =
-        nz_ceil_div(flat->count, BLOCK) * code_block_bytes(flat->dims, flat->codes.bits);
+        nz_ceil_div(flat->capacity, BLOCK) * code_block_bytes(flat->dims, flat->codes.bits);
 }
 
 static void fill_codes(const struct nz_cloud *flat, size_t begin, size_t end, void *scratch) {

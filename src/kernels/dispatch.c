@@ -18,22 +18,12 @@ DECLARE(neon);
 static const struct nz_kernels *const tables[][3] = {TABLES(neon)};
 #endif
 
-static enum nz_isa chosen(void) {
-    static atomic_int known = -1; /* Threads that race here all store the same value. */
-    int isa = atomic_load_explicit(&known, memory_order_relaxed);
-    if (isa < 0) {
-        isa = (int)nz_isa_choose();
-        atomic_store_explicit(&known, isa, memory_order_relaxed);
-    }
-    return (enum nz_isa)isa;
-}
-
 const struct nz_kernels *nz_kernels_for(enum nz_precision precision) {
-    const enum nz_isa isa = chosen();
+    const enum nz_isa isa = nz_isa();
     return isa == NZ_ISA_COUNT ? NULL : tables[isa][precision];
 }
 
 const char *nz_kernels_isa(void) {
-    const enum nz_isa isa = chosen();
+    const enum nz_isa isa = nz_isa();
     return isa == NZ_ISA_COUNT ? NULL : nz_isa_name(isa);
 }

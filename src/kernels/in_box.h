@@ -33,13 +33,12 @@ static size_t in_box_flat(const struct nz_box_job *box, int64_t *to, size_t room
     size_t count = 0;
     for (size_t first = 0; first < flat->count; first += NZ_LEAF) {
         const size_t size = nz_min(NZ_LEAF, flat->count - first);
-        uint32_t ids[NZ_LEAF];
-        for (size_t i = 0; i < NZ_LEAF; i++)
-            ids[i] = (uint32_t)(first + i);
+        uint32_t ids[NZ_LEAF] = {0};
+        for (size_t i = 0; i < size; i++)
+            ids[i] = (uint32_t)nz_row_id(flat, first + i);
         const uint32_t lanes = inside_box(box, (const coord *)flat->coords + first * flat->dims,
-                                          size, flat->dims, 1, nz_first_bits(size));
-        count = write_ids(to, room, count, ids,
-                          box->job->mask ? shown_among(box->job->mask, ids, lanes) : lanes);
+                                          size, flat->dims, 1, shown_rows(box->job, first, size));
+        count = write_ids(to, room, count, ids, lanes);
     }
     return count;
 }

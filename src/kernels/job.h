@@ -61,13 +61,15 @@ struct nz_job {
     const struct nz_cloud *points;
     const struct nz_space *space;
     const uint8_t *mask;   /* by id, zero for a hidden point; may be NULL */
-    const uint32_t *shown; /* what summarise_mask made of it; may be NULL */
+    const uint32_t *shown; /* as a tree's `live` is; may be NULL */
+    bool summarised;       /* whether `shown` allows for the mask too */
 
     /* The queries are `count` of `rows`, or else those of `ordered` with ids from `first_id` on.
      * The first one's result is row `first_row`. */
     const void *rows;
     const struct nz_cloud *ordered;
     size_t first_id, count, first_row;
+    size_t first_place; /* in a scan of its own points, `count` goes by rows from this one */
     enum nz_self self;
 
     double limit;

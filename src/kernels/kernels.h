@@ -80,8 +80,6 @@ struct nz_search_kernels {
     size_t real_bytes;
     /* The largest unrooted distance that is reported as at most `radius`. */
     double (*limit_for)(const struct nz_space *space, double radius);
-    /* For each node: a bit per shown point of a leaf, or else how many points are shown. */
-    void (*summarise_mask)(const struct nz_cloud *tree, const uint8_t *mask, uint32_t *shown);
     struct nz_tree_kernels tree[NZ_TALLY + 1]; /* by question */
     struct nz_scan_kernels scan;
     /* Double arithmetic only. Returns the count, and writes the first `room` ids found. */

@@ -76,14 +76,15 @@ NZ_INLINE uint32_t packer_wants(const struct packer *packer) {
     const struct nz_node *leaf = packer->node;
     if (!nz_is_leaf(leaf))
         return 0;
-    if (packer->count == packer->queries->count)
-        return nz_first_bits(leaf->count);
+    const struct nz_cloud *queries = packer->queries;
+    const uint32_t live =
+        queries->live ? queries->live[leaf - queries->nodes] : nz_first_bits(leaf->count);
+    if (packer->count == queries->id_count)
+        return live;
     uint32_t wanted = 0;
     for (size_t i = 0; i < leaf->count; i++)
-        wanted |=
-            (uint32_t)(packer->queries->ids[leaf->begin + i] - packer->first_id < packer->count)
-            << i;
-    return wanted;
+        wanted |= (uint32_t)(queries->ids[leaf->begin + i] - packer->first_id < packer->count) << i;
+    return wanted & live;
 }
 
 NZ_INLINE void packet_take(struct packet *packet, const struct packer *packer, uint32_t wanted) {

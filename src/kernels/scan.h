@@ -83,9 +83,7 @@ static void scan_points(const struct nz_job *job, struct nz_worker *worker, size
                         size_t end) {
     struct scan *scan = worker->scratch;
     for (; begin < end && nz_worker_poll(worker); begin += BLOCK) {
-        uint32_t shown = nz_first_bits(nz_min(BLOCK, end - begin));
-        for (size_t i = 0; job->mask && i < nz_min(BLOCK, end - begin); i++)
-            shown &= ~((uint32_t)!job->mask[begin + i] << i);
+        const uint32_t shown = shown_rows(job, begin, nz_min(BLOCK, end - begin));
         worker->work += BLOCK * job->space->dims * scan->count;
         if (!shown)
             continue;

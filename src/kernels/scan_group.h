@@ -28,7 +28,8 @@ struct scan_query {
         struct shortlist list;
         struct ball ball;
     };
-    size_t waiting; /* ids that passed the filter and are yet to be measured */
+    size_t id;
+    size_t waiting; /* rows that passed the filter and are yet to be measured */
     uint32_t ids[OFFER_POINTS];
     struct parked *parked;
     size_t parked_count;
@@ -36,7 +37,7 @@ struct scan_query {
 
 /* At the start of a worker's scratch. */
 struct scan {
-    size_t first, count;
+    size_t count;
     real *rows;
     real *block;
     struct neighbours spare;
@@ -96,25 +97,30 @@ static void scan_start(const struct nz_job *job, struct nz_worker *worker, size_
     const size_t dims = job->space->dims;
     scan_carve(job, queries, worker->scratch);
     struct scan *scan = worker->scratch;
-    scan->first = job->first_id + first;
-    scan->count = queries;
+    scan->count = 0;
     scan->unfiltered = scan->back_off = 0;
-    if (job->rows)
-        memcpy(scan->rows, (const real *)job->rows + first * dims, queries * dims * sizeof(real));
-    for (size_t q = 0; !job->rows && q < queries; q++)
-        load_row(job->ordered, scan->first + q, scan->rows + q * dims);
+    for (size_t row = job->first_place + first; row < job->first_place + first + queries; row++) {
+        real *to = scan->rows + scan->count * dims;
+        if (job->rows)
+            memcpy(to, (const real *)job->rows + row * dims, dims * sizeof *to);
+        else if (!job->points->row_live || job->points->row_live[row])
+            load_row(job->points, row, to);
+        else
+            continue;
+        scan->queries[scan->count++].id = job->rows ? row : nz_row_id(job->points, row);
+    }
     if (job->points->codes.bits)
         code_queries(job, scan);
     if (job->question == NZ_TALLY)
         tally_start(job, scan->bins);
-    for (size_t q = 0; q < queries; q++) {
+    for (size_t q = 0; q < scan->count; q++) {
         struct scan_query *query = &scan->queries[q];
         real limit = (real)job->limit;
         if (job->question == NZ_NEAREST)
             shortlist_start(&query->list, job->wanted, limit);
         else if (job->question != NZ_TALLY)
-            limit = ball_start(&query->ball, job, scan->first + q);
-        else if (query_hidden(job, scan->first + q))
+            limit = ball_start(&query->ball, job, scan->queries[q].id);
+        else if (query_hidden(job, scan->queries[q].id))
             limit = -1;
         query->waiting = query->parked_count = 0;
         scan_set_limit(job, scan, q, limit);
@@ -123,7 +129,11 @@ static void scan_start(const struct nz_job *job, struct nz_worker *worker, size_
 
 /* Offers the chosen lanes, which are shown and within the query's limit. */
 NZ_NOINLINE void scan_offer(const struct nz_job *job, struct scan *scan, size_t q,
-                            const vreal *distances, const uint32_t *ids, uint32_t lanes) {
+                            const vreal *distances, const uint32_t *rows, uint32_t lanes) {
+    uint32_t looked_up[OFFER_POINTS];
+    const uint32_t *ids = job->points->row_ids ? looked_up : rows;
+    for (size_t i = 0; job->points->row_ids && i < OFFER_POINTS; i++)
+        looked_up[i] = job->points->row_ids[rows[lanes >> i & 1 ? i : 0]];
     if (job->question == NZ_NEAREST) {
         struct shortlist *list = &scan->queries[q].list;
         shortlist_offer(list, distances, OFFER_VECTORS, ids, lanes);
@@ -134,7 +144,8 @@ NZ_NOINLINE void scan_offer(const struct nz_job *job, struct scan *scan, size_t 
         const vreal chosen[OFFER_VECTORS] = {v_keep(lanes, distances[0], INFINITY),
                                              v_keep(lanes >> LANES, distances[1], INFINITY)};
         if (tally_bisects(job, 0, job->wanted - 1))
-            tally_each(job, scan->bins, 0, job->wanted - 1, scan->first + q, distances, ids, lanes);
+            tally_each(job, scan->bins, 0, job->wanted - 1, scan->queries[q].id, distances, ids,
+                       lanes);
         else
             tally_add(job, scan->bins, 0, job->wanted - 1, chosen, OFFER_VECTORS,
                       nz_bit_count(lanes));
@@ -192,7 +203,7 @@ static void scan_finish(const struct nz_job *job, struct nz_worker *workers, siz
             merge_query(job, query, &((struct scan *)workers[w].scratch)->queries[q]);
         if (job->question == NZ_NEAREST) {
             take_roots(job->space, query->list.found.distances, query->list.count);
-            write_row(job, scan->first + q, query->list.found, query->list.count);
+            write_row(job, scan->queries[q].id, query->list.found, query->list.count);
         } else {
             ball_finish(&query->ball, job, scan->spare, workers);
         }

@@ -45,7 +45,7 @@ NZ_INLINE void write_row(const struct nz_job *job, size_t query, struct neighbou
     }
     for (; slot < k; slot++, i++) {
         distances[slot] = i < count ? found.distances[i] : INFINITY;
-        ids[slot] = i < count ? found.ids[i] : (int64_t)job->points->count;
+        ids[slot] = i < count ? found.ids[i] : (int64_t)job->points->id_count;
     }
 }
 

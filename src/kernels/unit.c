@@ -37,7 +37,7 @@ const struct nz_kernels NZ_TABLE = {
         {
             .real_bytes = sizeof(real),
             .limit_for = limit_for,
-            .summarise_mask = summarise_mask,
+
             .tree =
                 {
                     [NZ_NEAREST] = {knn_scratch, knn_rows, knn_leaves},

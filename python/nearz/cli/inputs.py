@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import nearz
-from nearz._index import Metric
+from nearz._store import Metric
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
 from nearz.io.columns import Choice, Selection, is_axis, named, select, select_like

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearz._index import Metric
 from nearz._inputs import Floats
+from nearz._store import Metric
 
 _EARTH_RADIUS = 6_371_008.8  # metres
 _METRICS: dict[str, Metric] = {

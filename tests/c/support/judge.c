@@ -1,6 +1,7 @@
 #include "support/judge.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static struct neighbour *make_room(const struct trial *trial) {
     return allocate(trial->ranking->points->count + 1, sizeof(struct neighbour));
@@ -140,9 +141,37 @@ void judge_chunks(const struct trial *trial, nearz_radii radii, size_t max_bytes
     free(counts);
 }
 
+/* A counting sort, as pairs in any order need not come row by row. */
+static void group_by_first(nearz_pair_list *pairs, size_t rows) {
+    const size_t size = bytes_of(pairs->type);
+    size_t *places = memset(allocate(rows + 1, sizeof *places), 0, (rows + 1) * sizeof *places);
+    size_t *sources = allocate(pairs->count, sizeof *sources);
+    for (size_t i = 0; i < pairs->count; i++) {
+        CHECK((uint64_t)pairs->first[i] < rows);
+        places[pairs->first[i] + 1]++;
+    }
+    for (size_t row = 0; row < rows; row++)
+        places[row + 1] += places[row];
+    for (size_t i = 0; i < pairs->count; i++)
+        sources[places[pairs->first[i]]++] = i;
+    char *arrays[] = {(char *)pairs->first, (char *)pairs->second, pairs->distances};
+    char *copy = allocate(pairs->count, sizeof(int64_t));
+    for (size_t a = 0; a < 3 && arrays[a]; a++) {
+        const size_t bytes = a < 2 ? sizeof(int64_t) : size;
+        memcpy(copy, arrays[a], pairs->count * bytes);
+        for (size_t i = 0; i < pairs->count; i++)
+            memcpy(arrays[a] + i * bytes, copy + sources[i] * bytes, bytes);
+    }
+    free(copy);
+    free(sources);
+    free(places);
+}
+
 void judge_pairs(const struct trial *trial, double radius) {
     nearz_pair_list pairs;
     CHECK_OK(nearz_pairs(trial->index, radius, &trial->options, &pairs));
+    if (trial->options.order == NEARZ_ORDER_ANY)
+        group_by_first(&pairs, trial->ranking->table.rows);
     const nearz_lists lists = {0, NULL, pairs.second, pairs.distances, pairs.type};
     const nearz_order order =
         trial->options.order == NEARZ_ORDER_ANY ? NEARZ_ORDER_ANY : NEARZ_ORDER_ID;

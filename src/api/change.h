@@ -1,0 +1,23 @@
+/* Indexes whose ids are not simply their row numbers. */
+#ifndef NZ_CHANGE_H
+#define NZ_CHANGE_H
+
+#include "api/index.h"
+
+/* Room for `count` rows and more, of which the caller fills the coordinates and the rising ids. */
+struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count);
+
+/* Builds an index that takes over `changes`, also on failure. */
+nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
+                                   const nearz_build_options *options, nearz_index **index);
+
+/* The index that answers double queries: this one, or its twin. */
+nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **wide);
+
+/* Rebuilds the index from its remaining points and `added`, which are checked and of its type. */
+nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added);
+
+/* Brings the index's clouds into line with the rows and ids of its changes. */
+void nz_index_share_rows(nearz_index *index);
+
+#endif

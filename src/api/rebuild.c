@@ -1,0 +1,129 @@
+/* Builds one index from another's points, with their ids kept. */
+#include "api/build.h"
+#include "api/change.h"
+#include "api/error.h"
+#include "base/memory.h"
+
+struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count) {
+    struct nz_changes *changes = nz_alloc_zeroed(1, sizeof *changes);
+    if (!changes)
+        return NULL;
+    const size_t capacity = count + count / 8 + 2 * (size_t)NZ_LEAF;
+    changes->ids = nz_alloc(capacity, sizeof *changes->ids);
+    changes->live = nz_alloc(capacity, sizeof *changes->live);
+    changes->rows = (struct nz_cloud){.count = count,
+                                      .dims = dims,
+                                      .id_count = id_count,
+                                      .capacity = capacity,
+                                      .coords = nz_alloc(capacity * dims, nz_type_bytes(type)),
+                                      .row_ids = changes->ids,
+                                      .row_live = changes->live};
+    if (changes->ids && changes->live && changes->rows.coords) {
+        memset(changes->live, 1, capacity);
+        return changes;
+    }
+    nz_changes_free(changes);
+    return NULL;
+}
+
+void nz_index_share_rows(nearz_index *index) {
+    const struct nz_cloud *rows = &index->changes->rows;
+    struct nz_cloud *clouds[] = {&index->cloud, &index->given};
+    for (size_t i = 0; i < 2 && clouds[i]->coords; i++) {
+        clouds[i]->count = rows->count;
+        clouds[i]->id_count = rows->id_count;
+        clouds[i]->row_ids = clouds[i]->nodes ? NULL : rows->row_ids;
+        clouds[i]->row_live = clouds[i]->nodes ? NULL : rows->row_live;
+    }
+}
+
+nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
+                                   const nearz_build_options *options, nearz_index **index) {
+    const struct nz_cloud *rows = &changes->rows;
+    const nearz_points points = {rows->coords, rows->count, rows->dims, type};
+    const struct nz_making making = {rows->capacity - rows->count, .lends = true, .in_range = true};
+    struct nz_watch watch;
+    nz_watch_start(&watch, NULL, NULL, 0);
+    const nearz_status status = nz_index_make(&points, options, making, &watch, index);
+    nearz_index *made = *index;
+    if (!made) {
+        nz_changes_free(changes);
+        return status;
+    }
+    made->changes = changes;
+    nz_index_share_rows(made);
+    if (!made->cloud.nodes || nz_forest_start(&changes->forest, &made->cloud, rows,
+                                              nz_type_bytes(made->stored_type), made->box))
+        return NEARZ_OK;
+    nearz_index_free(made);
+    *index = NULL;
+    return nz_out_of_memory();
+}
+
+nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
+    const size_t kept = nearz_index_count(index);
+    const size_t first_id = nearz_index_id_count(index);
+    const size_t row_bytes = index->dims * nz_type_bytes(index->type);
+    struct nz_changes *changes =
+        nz_changes_alloc(kept + added->count, index->dims, index->type, first_id + added->count);
+    if (!changes)
+        return nz_out_of_memory();
+    nz_index_copy_points(index, changes->rows.coords, changes->ids);
+    if (added->count)
+        memcpy((char *)changes->rows.coords + kept * row_bytes, added->data,
+               added->count * row_bytes);
+    for (size_t i = 0; i < added->count; i++)
+        changes->ids[kept + i] = (uint32_t)(first_id + i);
+
+    nearz_build_options options = index->options;
+    if (index->automatic)
+        options.engine = NEARZ_ENGINE_AUTO;
+    nearz_index *made = NULL;
+    const nearz_status status = nz_index_make_changed(changes, index->type, &options, &made);
+    if (status)
+        return status;
+    made->metadata = index->metadata;
+    made->metadata_bytes = index->metadata_bytes;
+    index->metadata = NULL;
+    const nearz_index old = *index;
+    *index = *made;
+    *made = old;
+    nearz_index_free(made);
+    return NEARZ_OK;
+}
+
+static nearz_status build_twin(const nearz_index *index, nearz_index **twin) {
+    const size_t count = nearz_index_count(index);
+    struct nz_changes *changes =
+        nz_changes_alloc(count, index->dims, NEARZ_FLOAT64, nearz_index_id_count(index));
+    float *rows = nz_alloc(count * index->dims, sizeof *rows);
+    if (!changes || !rows) {
+        nz_changes_free(changes);
+        nz_free(rows);
+        return nz_out_of_memory();
+    }
+    nz_index_copy_points(index, rows, changes->ids);
+    nz_widen(rows, count * index->dims, changes->rows.coords);
+    nz_free(rows);
+    return nz_index_make_changed(changes, NEARZ_FLOAT64, &index->options, twin);
+}
+
+nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **wide) {
+    *wide = index;
+    if (!index->needs_twin)
+        return NEARZ_OK;
+    _Atomic(nearz_index *) *slot = &((nearz_index *)index)->twin;
+    nearz_index *twin = atomic_load(slot);
+    if (!twin) {
+        nearz_index *built = NULL;
+        const nearz_status status = build_twin(index, &built);
+        if (status)
+            return status;
+        if (atomic_compare_exchange_strong(slot, &twin, built))
+            twin = built;
+        else /* Another thread was quicker. */
+            nearz_index_free(built);
+    }
+    *wide = twin;
+    return NEARZ_OK;
+}
