@@ -1,6 +1,7 @@
 """What `nearz graph` and `nearz query` find, and how they understand their files."""
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from cli_support import edges
 from nearz import Index
@@ -87,6 +88,11 @@ def test_an_id_is_never_a_coordinate(nearz):
     assert nearz("graph a.npy --id 1", a=table).rows == expected
 
 
+def test_a_column_that_may_be_a_shuffled_id_is_pointed_out(nearz, rng):
+    table = "".join(f"{key},0.5\n" for key in rng.permutation(30))
+    assert "column 1 is used as a coordinate" in nearz("graph a.csv", a=table).err
+
+
 def test_names_cannot_become_formulas(nearz):
     table = 'name,x\n=1+1,0\n@a,1\n+b,2\n-c,3\n-12,4\n"d, ""e""\nf",5\n'
     names = [row[4] for row in nearz("graph a.csv -k 1 --id name", a=table).rows]
@@ -117,10 +123,11 @@ def test_each_format_holds_the_same_result_across_blocks(nearz, monkeypatch, com
     command += " -k 3 --skip-invalid"
     outcome = nearz(command, a=points)
     assert outcome.rows == edges(distances, ids)
-    for suffix in ("CSV", "npy", "npz"):
+    for suffix in ("CSV", "npy", "npz", "parquet"):
         assert nearz(f"{command} -o out.{suffix}")[:2] == (0, "")
     with open("out.CSV") as file:
         assert file.read() == outcome.out
+    assert [tuple(row.values()) for row in pq.read_table("out.parquet").to_pylist()] == outcome.rows
     assert np.load("out.npy").tolist() == outcome.rows
     assert np.load("out.npy").dtype.names == ("query", "rank", "neighbor", "distance")
     with np.load("out.npz") as arrays:
@@ -145,6 +152,7 @@ def test_degrees_are_plain_numbers_on_request(nearz):
     ("command", "other", "status", "message"),
     [
         ("", "", 2, "examples:"),
+        ("grph a.csv", "", 2, "not a command; choose from graph"),
         ("graph a.csv -k 0", "", 2, "1 or more"),
         ("query a.csv a.csv --radius nan", "", 2, "0 or more"),
         ("graph a.csv --encoding klingon", "", 2, "not a known text encoding"),

@@ -64,7 +64,7 @@ def fill_disk():
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
-@pytest.mark.parametrize("output", ["out.csv", "out.npy", "out.npz"])
+@pytest.mark.parametrize("output", ["out.csv", "out.npy", "out.npz", "out.parquet"])
 @pytest.mark.parametrize("existing", [False, True])
 @pytest.mark.parametrize(
     ("mishap", "status", "message"),
@@ -113,5 +113,6 @@ def test_the_progress_bar_is_for_terminals_only(nearz, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     outcome = nearz("graph a.csv")
     assert outcome.out == RESULT
+    assert "building" in outcome.err
     assert "searching" in outcome.err
     assert nearz("graph a.csv -q").err == ""

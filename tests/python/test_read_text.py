@@ -103,12 +103,14 @@ REFUSED = {
     "units in cells": ("a,b\n1,2 km\n3,4 km\n", "line 2, column b: '2 km'"),
     "totals": ("name,x,y\na,1,2\nb,3,5\nTotal,4,7\n", "line 4 sums up"),
     "mixed marks": ("x;y\n1,5;2.5\n3,5;4,5\n", "line 2, column y: '2.5'"),
+    "a late point": ("x;y\n" + "1,5;2\n" * 200 + "3.5;4\n", "line 202, column x: '3.5'"),
     "thousands or decimals": ("x;y\n1,234;2\n3;4\n", "line 2, column x: '1,234'.*--decimal"),
     "thousands or a slip": ("x;y\n1,5;2\n3;4.125\n", "line 3, column y: '4.125'.*--decimal"),
     "one column or two": ("x\n1,5\n2,25\n", "line 1 names 1 column.*--decimal"),
     "commas for both": ("x,y\n1,5,2,5\n3,5,4,5\n", "line 1 names 2 column"),
     "numbers for names": ("0,1\n0.5,2.5\n3.5,1.5\n", "line 1 .*--no-header or --header"),
     "id or coordinate": ("1,5\n2,3\n3,8\n4,1\n", "column 1 rises by one.*--id.*--columns"),
+    "id with gaps": ("".join(f"{i * i},0.5\n" for i in range(12)), "column 1 rises with each"),
     "id with a bad row": ("1,5\n2,3\nsmudge\n4,1\n5,9\n", "column 1 rises by one"),
     "integer beyond float64": (f"x\n{2**53}\n{2**53 + 1}\n", "line 3.*too large an integer"),
     "two places a row": ("a_lat,a_lon,b_lat,b_lon\n1,2,3,4\n", "--lat and --lon"),
@@ -175,5 +177,5 @@ def test_very_wide_rows(read):
 
 
 def test_other_formats_are_not_taken_for_text(read):
-    with pytest.raises(ValueError, match=r"\.ply files are not supported"):
-        read("1 2 3\n", name="scan.PLY")
+    with pytest.raises(ValueError, match=r"\.xlsx files are not supported"):
+        read("1 2 3\n", name="sheet.XLSX")

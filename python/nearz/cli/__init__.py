@@ -1,9 +1,10 @@
 """The `nearz` command.
 
-Only this module and `arguments` load before a command runs, so that `--help` and mistakes in the
-options answer at once. Neither may import NumPy or pyarrow.
+Only this module, `arguments` and `help` load before a command runs, so that `--help` and mistakes
+in the options answer at once. None may import NumPy or pyarrow.
 """
 
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,8 @@ CLOSED_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A report quotes labels in any script.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
         with _unwinding_on_termination():
@@ -37,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), BAD_USAGE)
     except ValueError as error:
         return _fail(str(error), BAD_DATA)
+    except ImportError as error:  # of an extra, which the message names
+        return _fail(str(error), SYSTEM_FAILURE)
     except OSError as error:
         _drop_unwritten_output()
         place = f"{error.filename}: " if error.filename else ""

@@ -1,29 +1,16 @@
-"""The commands, their options and their help."""
+"""The commands and their options."""
 
 import argparse
+import sys
 from collections.abc import Callable, Sequence
+
+from nearz.cli.help import COMMANDS, FILES, OVERVIEW
 
 DEFAULT_K = 5
 _METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine")
 _ENGINES = ("auto", "zcurve", "kdtree", "scan")
-_FILES = "CSV, TSV or space-separated text (also gzipped) or .npy; - is standard input"
-_RESULT = """
-The result is CSV with the header query,rank,neighbor,distance. Rows count from
-0 and ranks from 1. Columns named like latitude and longitude are measured on
-the globe, in metres."""
-
-_GRAPH_EXAMPLES = """\
-  nearz graph points.csv                     5 neighbours of every row
-  nearz graph points.npy -k 16 -o graph.npz  as arrays, for NumPy
-  nearz graph shops.csv -k 1 --id name       each shop's nearest shop, by name
-  nearz graph survey.tsv --columns east,north --skip-invalid
-"""
-_QUERY_EXAMPLES = """\
-  nearz query stops.csv homes.csv -k 1 --id name -o nearest.csv
-  nearz query stops.csv homes.csv --radius 500       every stop within 500
-  nearz query stops.csv homes.csv --radius 500 -k 3  at most 3 of them
-  echo 1.5,2.5 | nearz query points.csv -            one query from a pipe
-"""
+_PICTURES = ("points", "neighbors", "graph", "zcurve", "cells", "regions", "scores")
+_NUMBER_LISTS = ("--query", "--view")
 
 
 class UsageError(Exception):
@@ -32,61 +19,125 @@ class UsageError(Exception):
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """The options, with `command`, the name of the function to run, and its `module`."""
+    name = argv[0] if argv else None
+    if name not in COMMANDS:
+        raise SystemExit(_answer_without_command(name))
+    module, add_options = _COMMANDS[name]
+    operands, summary, details, examples = COMMANDS[name]
     parser = argparse.ArgumentParser(
-        prog="nearz",
-        description="Exact nearest neighbours of the points in a file.",
-        epilog=f"examples:\n{_GRAPH_EXAMPLES}{_QUERY_EXAMPLES}\n"
-        "nearz COMMAND --help lists a command's options.",
+        prog=f"nearz {name}",
+        usage=f"%(prog)s {operands} [options]",
+        description=f"{summary[0].upper()}{summary[1:]}.\n\n{details}",
+        epilog=f"examples:\n{examples}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="store_true", help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    parser.set_defaults(command=name, module=f"nearz.cli.{module}", predicts=module == "predict")
+    parser.set_defaults(queries=None, query_id=None, label=None)
+    parser.add_argument("points", metavar=operands.split()[0], help=FILES)
+    add_options(parser)
+    parser.add_argument("-q", "--quiet", action="store_true", help="print no notes or progress")
+    _add_column_options(parser, two_files=name in ("query", "classify", "regress"))
+    _add_index_options(parser)
+    _add_text_options(parser)
 
-    def add_search(name: str, summary: str, examples: str) -> argparse.ArgumentParser:
-        command = commands.add_parser(
-            name,
-            help=summary,
-            usage=f"nearz {name} POINTS{' QUERIES' * (name == 'query')} [options]",
-            description=f"Finds {summary}.\n{_RESULT}",
-            epilog=f"examples:\n{examples}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
-        command.set_defaults(module="nearz.cli.search")
-        command.add_argument("points", metavar="POINTS", help=_FILES)
-        command.add_argument(
-            "-k", type=_whole(1), help=f"how many neighbours to find (default: {DEFAULT_K})"
-        )
-        command.add_argument(
-            "-o", "--output", default="-", metavar="FILE", help="write to a .csv, .npz or .npy file"
-        )
-        command.add_argument("-q", "--quiet", action="store_true", help="print errors only")
-        _add_column_options(command, two_files=name == "query")
-        _add_index_options(command)
-        _add_text_options(command)
-        return command
+    words: list[str] = []
+    for word in argv[1:]:  # argparse would take -1,-5 for an option.
+        words.append(f"{words.pop()}={word}" if words and words[-1] in _NUMBER_LISTS else word)
+    return parser.parse_intermixed_args(words)
 
-    graph = add_search("graph", "each point's nearest neighbours in its file", _GRAPH_EXAMPLES)
-    graph.add_argument(
-        "--include-self", action="store_true", help="list each point first among its k neighbours"
-    )
-    query = add_search("query", "the points nearest to each row of a second file", _QUERY_EXAMPLES)
-    query.add_argument("queries", metavar="QUERIES", help="the places to search from, likewise")
-    query.add_argument(
-        "--radius",
-        type=_at_least(0),
-        metavar="R",
-        help="list every point within R, or with -k the nearest of them",
-    )
 
-    arguments = parser.parse_args(argv)
-    if arguments.version:
+def _answer_without_command(word: str | None) -> int:
+    if word in ("-h", "--help"):
+        print(OVERVIEW, end="", flush=True)
+        return 0
+    if word == "--version":
         import nearz
 
         print(f"nearz {nearz.__version__}")
-        parser.exit()
-    if arguments.command is None:
-        parser.exit(2, parser.format_help())
-    return arguments
+        return 0
+    if word is not None:
+        raise UsageError(f"{word!r} is not a command; choose from {', '.join(COMMANDS)}")
+    print(OVERVIEW, end="", file=sys.stderr)
+    return 2
+
+
+def _add_search_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-k", type=_whole(1), help=f"how many neighbours to find (default: {DEFAULT_K})")
+    add("-o", "--output", default="-", metavar="FILE", help="a .csv, .parquet, .npz or .npy file")
+
+
+def _add_graph_options(parser: argparse.ArgumentParser) -> None:
+    _add_search_options(parser)
+    parser.add_argument(
+        "--include-self", action="store_true", help="list each point first among its k neighbours"
+    )
+
+
+def _add_query_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("queries", metavar="QUERIES", help="the places to search from")
+    _add_search_options(parser)
+    add(
+        "--radius", type=_at_least(0), metavar="R", help="all points within R; with -k, the nearest"
+    )
+
+
+def _add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--label", metavar="COLUMN", help="the column to predict")
+    add("-k", type=_k_or_auto, help=f"a number of neighbours, or auto (default: {DEFAULT_K})")
+    add("--max-k", type=_whole(1), default=50, metavar="K", help="the last k to try (default: 50)")
+    add("--standardize", action="store_true", help="scale each column to mean 0 and deviation 1")
+    add(
+        "--weights",
+        choices=("uniform", "distance"),
+        default="uniform",
+        help="distance weighs each neighbour by 1 / distance",
+    )
+
+
+def _add_predict_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("queries", nargs="?", metavar="TEST", help="the rows to predict, with or without labels")
+    _add_model_options(parser)
+    add("-o", "--output", metavar="FILE", help="write the predictions: .csv, .parquet, .npz or -")
+
+
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="the .nearz file to write")
+    add("--label", metavar="COLUMN", help="labels to keep, for classify and regress")
+
+
+def _add_info_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--tree", action="store_true", help="print the tree, a node a line")
+    add("--depth", type=_whole(0), metavar="N", help="print it only N levels down")
+
+
+def _add_plot_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="a .png, .svg or .pdf file")
+    add("--show", choices=_PICTURES, metavar="PICTURE", help=", ".join(_PICTURES))
+    add("--query", type=_numbers, metavar="X,Y,...", help="show the neighbours of this place")
+    add("--radius", type=_at_least(0), metavar="R", help="those within R of it")
+    add("--axes", type=_column_list, metavar="A,B", help="the two coordinates to draw")
+    add("--view", type=_numbers, metavar="X0,X1,Y0,Y1", help="the part to draw")
+    _add_model_options(parser)
+    add("--regress", action="store_true", help="the labels are quantities, not classes")
+
+
+# Each command's module, and the options that are its own.
+_COMMANDS = {
+    "graph": ("search", _add_graph_options),
+    "query": ("search", _add_query_options),
+    "classify": ("predict", _add_predict_options),
+    "regress": ("predict", _add_predict_options),
+    "build": ("indexes", _add_build_options),
+    "info": ("indexes", _add_info_options),
+    "plot": ("pictures", _add_plot_options),
+}
 
 
 def _add_column_options(parser: argparse.ArgumentParser, *, two_files: bool) -> None:
@@ -108,9 +159,9 @@ def _add_column_options(parser: argparse.ArgumentParser, *, two_files: bool) -> 
             type=_column_list,
             default=(),
             metavar="A,B,...",
-            help="the same coordinates in QUERIES, if they are named differently",
+            help="the same coordinates in the second file, if they are named differently",
         )
-        add("--query-id", metavar="COLUMN", help="the names in QUERIES, if not under --id")
+        add("--query-id", metavar="COLUMN", help="the names in the second file, if not under --id")
     add(
         "--skip-invalid",
         action="store_true",
@@ -151,6 +202,17 @@ def _at_least(least: float) -> Callable[[str], float]:
         return float(text)
 
     return number
+
+
+def _k_or_auto(text: str) -> int | str:
+    return text if text == "auto" else _whole(1)(text)
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 1.5,-2") from None
 
 
 def _column_list(text: str) -> list[str]:

@@ -35,3 +35,9 @@ class Console:
                 bar.update(min(share, 1 - 1e-9) - bar.n)  # tqdm warns if rounding passes the total
 
             yield advance
+
+    @contextmanager
+    def counting(self, title: str) -> Iterator[Callable[[int, int], None]]:
+        """Yields a `progress` function for the library."""
+        with self.progress(title) as advance:
+            yield lambda done, total: advance(done / max(total, 1))

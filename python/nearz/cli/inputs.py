@@ -2,73 +2,106 @@
 
 from argparse import Namespace
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
+
+import pyarrow as pa
+from numpy.typing import NDArray
 
 import nearz
-from nearz._store import Metric
+from nearz._store import Engine, Metric
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
-from nearz.io.columns import Choice, Selection, is_axis, named, select, select_like
-from nearz.io.formats import open_table
+from nearz.io.columns import Choice, Selection, counterpart, find, is_axis, select, select_like
+from nearz.io.formats import is_saved_index, open_table
 from nearz.io.points import BadRowError, Points, extract
-from nearz.io.table import InputError, Kind, Table, TextOptions
+from nearz.io.saved import Origin, load_index
+from nearz.io.table import Heading, InputError, Kind, Table, TextOptions
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """What a command searches. Without a file of queries, they are the points themselves."""
+class Source:
+    """A command's first file: points that are yet to be indexed, or a saved index."""
 
-    points: Points
-    queries: Points
+    origin: Origin
+    content: "NDArray[Any] | nearz.Index"
     metric: str
 
+    def coordinates(self) -> NDArray[Any]:
+        return self.content.points() if isinstance(self.content, nearz.Index) else self.content
 
-def load(arguments: Namespace, console: Console, queries_path: str | None = None) -> Inputs:
-    """Reads the files, and tells the user how they were understood."""
-    _check(arguments, queries_path)
-    options = TextOptions(
-        arguments.delimiter,
-        arguments.decimal,
-        arguments.header,
-        arguments.skip_rows,
-        arguments.encoding,
-    )
-    table = open_table(arguments.points, options)
-    selection = select(table, Choice(arguments.columns, arguments.lat, arguments.lon, arguments.id))
+
+def read_source(
+    arguments: Namespace, console: Console, *, numeric_label: bool | None = False
+) -> Source:
+    """Reads the first file, and tells the user how it was understood.
+
+    With `numeric_label` None, labels are read as numbers too if that is what they look like.
+    """
+    _check(arguments)
+    if arguments.threads is not None:
+        pa.set_cpu_count(min(arguments.threads, pa.cpu_count()))
+    if is_saved_index(arguments.points):
+        return _read_saved(arguments, console)
+    table = _open(arguments, arguments.points)
+    choice = Choice(arguments.columns, arguments.lat, arguments.lon, arguments.id, arguments.label)
+    selection = select(table, choice)
     metric = _metric(arguments, table, selection)
-    points = _extract(arguments, console, table, selection, metric)
-    if queries_path is None:
-        return Inputs(points, points, metric)
+    if numeric_label is None:
+        numeric_label = selection.label is not None and table.kind(selection.label).numeric
+    points = _extract(arguments, console, table, selection, metric, numeric_label=numeric_label)
+    heading = Heading(table.source, table.width, table.names)  # The cells can be freed.
+    return Source(Origin(heading, selection, points.rows), points.coordinates, metric)
 
-    other = open_table(queries_path, options)
-    choice = Choice(arguments.query_columns, id=_query_id(arguments, table, selection, other))
-    matched = select_like(other, choice, table, selection)
-    if matched.geographic and not (selection.geographic or arguments.metric):
+
+def read_queries(
+    arguments: Namespace, console: Console, source: Source, *, numeric_label: bool = False
+) -> Points:
+    """Reads the second file, whose columns stand for those of the first."""
+    model, chosen = source.origin.heading, source.origin.selection
+    table = _open(arguments, arguments.queries)
+    names = arguments.query_id or counterpart(table, model, chosen.id)
+    if names is None and chosen.id is not None:
+        table.notes.append(f"no column {model.title(chosen.id)}; --query-id gives these rows names")
+    label = counterpart(table, model, chosen.label) if arguments.predicts else None
+    choice = Choice(arguments.query_columns, id=names, label=label)
+    matched = select_like(table, choice, model, chosen)
+    if matched.geographic and not (chosen.geographic or arguments.metric):
         raise InputError(
-            f"{other.source} has latitude and longitude, but {table.source} does not name its "
+            f"{table.source} has latitude and longitude, but {model.source} does not name its "
             "columns; say which they are with --lat and --lon, or choose a --metric"
         )
-    if not (choice.columns or (table.names and other.names)) and (table.names or other.names):
-        other.notes.append("columns are matched in order, since one file does not name them")
-    return Inputs(points, _extract(arguments, console, other, matched, metric), metric)
+    if not choice.columns and bool(model.names) != bool(table.names):
+        table.notes.append("columns are matched in order, since one file does not name them")
+    labels = {"numeric_label": numeric_label, "label_needed": False}
+    return _extract(arguments, console, table, matched, source.metric, **labels)
 
 
-def build_index(arguments: Namespace, console: Console, inputs: Inputs) -> "nearz.Index":
-    """Indexes the points, and tells the user what is measured."""
-    index = nearz.Index(
-        inputs.points.coordinates,
-        metric=cast(Metric, inputs.metric),
-        p=arguments.p,
-        engine=arguments.engine,
-        threads=arguments.threads,
-    )
-    detail = " in metres" if inputs.metric == "haversine" else ""
-    detail += "" if arguments.p is None else f" with p={arguments.p:g}"
-    console.note(f"{inputs.metric} distance{detail}, {index.engine} engine")
+def build_index(
+    arguments: Namespace, console: Console, source: Source, engine: Engine | None = None
+) -> "nearz.Index":
+    """Indexes the points unless they are already, and tells the user what is measured."""
+    index = source.content
+    if not isinstance(index, nearz.Index):
+        with console.counting("building") as progress:
+            index = nearz.Index(
+                index,
+                metric=cast(Metric, source.metric),
+                p=arguments.p,
+                engine=engine or arguments.engine,
+                threads=arguments.threads,
+                progress=progress,
+            )
+    console.note(f"{describe_metric(index)}, {index.engine} engine")
     return index
 
 
-def _check(arguments: Namespace, queries_path: str | None) -> None:
+def describe_metric(index: "nearz.Index") -> str:
+    detail = " in metres" if index.metric == "haversine" else ""
+    detail += f" with p={index.p:g}" if index.metric == "minkowski" else ""
+    return f"{index.metric} distance{detail}"
+
+
+def _check(arguments: Namespace) -> None:
     if (arguments.lat is None) != (arguments.lon is None):
         raise UsageError("--lat and --lon go together")
     if arguments.lat is not None and arguments.columns:
@@ -77,8 +110,47 @@ def _check(arguments: Namespace, queries_path: str | None) -> None:
         raise UsageError("--metric minkowski needs its power, as in --p 3")
     if arguments.p is not None and arguments.metric not in (None, "minkowski"):
         raise UsageError(f"--p goes with --metric minkowski, not {arguments.metric}")
-    if arguments.points == queries_path == "-":
-        raise UsageError("only one of POINTS and QUERIES can be standard input")
+    if arguments.points == arguments.queries == "-":
+        raise UsageError("only one of the two files can be standard input")
+
+
+def _open(arguments: Namespace, path: str) -> Table:
+    options = TextOptions(
+        arguments.delimiter,
+        arguments.decimal,
+        arguments.header,
+        arguments.skip_rows,
+        arguments.encoding,
+    )
+    return open_table(path, options)
+
+
+def _read_saved(arguments: Namespace, console: Console) -> Source:
+    with console.counting("loading") as progress:
+        index, origin = load_index(arguments.points, threads=arguments.threads, progress=progress)
+    heading, selection = origin.heading, origin.selection
+
+    def same(wishes: list[str | None], *columns: int | None) -> bool:
+        return {find(heading, wish) for wish in wishes if wish is not None} <= set(columns)
+
+    agrees = {
+        "--columns": not arguments.columns or arguments.columns == origin.titles,
+        "--lat": same([arguments.lat, arguments.lon], *selection.coordinates),
+        "--id": same([arguments.id], selection.id),
+        "--label": same([arguments.label], selection.label),
+        "--metric": arguments.metric in (None, index.metric),
+        "--p": arguments.p in (None, index.p),
+        "--engine": arguments.engine in ("auto", index.engine),
+    }
+    for option, agreed in agrees.items():
+        if not agreed:
+            raise UsageError(
+                f"{heading.source} is a saved index, which keeps the choices that it was built "
+                f"with; give {option} to nearz build"
+            )
+    columns = heading.titles(selection.coordinates)
+    console.note(f"{heading.source}: an index of {len(index):,} row(s), columns {columns}")
+    return Source(origin, index, index.metric)
 
 
 def _metric(arguments: Namespace, table: Table, selection: Selection) -> str:
@@ -96,33 +168,27 @@ def _metric(arguments: Namespace, table: Table, selection: Selection) -> str:
     return metric
 
 
-def _query_id(arguments: Namespace, table: Table, chosen: Selection, other: Table) -> str | None:
-    """--query-id, or else the counterpart of the --id column where the queries have one."""
-    given: str | None = arguments.query_id
-    if given is not None or chosen.id is None:
-        return given
-    if table.names and named(other, table.names[chosen.id]):
-        return table.names[chosen.id]
-    if not (table.names and other.names) and other.width == table.width:
-        return str(chosen.id + 1)
-    other.notes.append(f"no column {table.title(chosen.id)}; --query-id gives these rows names")
-    return None
-
-
 def _extract(
-    arguments: Namespace, console: Console, table: Table, selection: Selection, metric: str
+    arguments: Namespace,
+    console: Console,
+    table: Table,
+    selection: Selection,
+    metric: str,
+    **labels: bool,
 ) -> Points:
+    on_sphere = metric == "haversine"
     try:
         points = extract(
-            table, selection, on_sphere=metric == "haversine", skip_invalid=arguments.skip_invalid
+            table, selection, on_sphere=on_sphere, skip_invalid=arguments.skip_invalid, **labels
         )
     except BadRowError as error:
         raise InputError(f"{error}; --skip-invalid leaves out such rows") from None
-    used = {*selection.coordinates, selection.id}
+    used = {*selection.coordinates, selection.id, selection.label}
     unused = [column for column in range(table.width) if column not in used]
     if not table.names:  # A trailing delimiter is not worth a mention.
         unused = [column for column in unused if table.kind(column) is not Kind.EMPTY]
     summary = f"{len(points.coordinates):,} row(s), columns {table.titles(selection.coordinates)}"
+    summary += "" if selection.label is None else f", label {table.title(selection.label)}"
     summary += f" (not used: {table.titles(unused)})" if unused else ""
     for note in (summary, *table.notes):
         console.note(f"{table.source}: {note}")

@@ -1,24 +1,22 @@
 """`nearz graph` and `nearz query`."""
 
 import math
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 import nearz
 from nearz.cli.arguments import DEFAULT_K, UsageError
 from nearz.cli.console import Console
-from nearz.cli.inputs import build_index, load
+from nearz.cli.inputs import build_index, read_queries, read_source
+from nearz.cli.outputs import output_suffix
 from nearz.io.results import Block
-from nearz.io.writers import FORMATS, Format, Names, open_output
+from nearz.io.writers import FORMATS, Names, open_output
 
 # Neighbours held at once. A search is the faster the more queries it is given, whereas a writer
 # does best with what fits in the cache.
@@ -28,16 +26,14 @@ _SLOT_BYTES = 16
 
 # Called with the queries in hand, and how much of the search for them is done out of how much.
 _Progress = Callable[[range, int, int], None]
-_Search = Callable[["nearz.Index", NDArray[Any], int, _Progress], Iterator[Block]]
+_Search = Callable[["nearz.Index", Any, int, _Progress], Iterator[Block]]
 
 
 def graph(arguments: Namespace) -> None:
     """Writes the neighbours of each point among the others."""
 
-    def search(
-        index: "nearz.Index", points: NDArray[Any], k: int, progress: _Progress
-    ) -> Iterator[Block]:
-        for rows in _batches(len(points), k):
+    def search(index: "nearz.Index", _: None, k: int, progress: _Progress) -> Iterator[Block]:
+        for rows in _batches(index.id_count, k):
             distances, ids = index.graph(
                 k, include_self=arguments.include_self, rows=rows, progress=partial(progress, rows)
             )
@@ -68,7 +64,7 @@ def query(arguments: Namespace) -> None:
         else:
             yield Block(range(0), np.empty(0, np.int64), np.empty(0), np.zeros(1, np.int64))
 
-    _run(arguments, search, arguments.queries)
+    _run(arguments, search)
 
 
 def _batches(count: int, k: int) -> Iterator[range]:
@@ -78,47 +74,37 @@ def _batches(count: int, k: int) -> Iterator[range]:
         yield range(start, min(start + step, count))
 
 
-def _run(arguments: Namespace, search: _Search, queries_path: str | None = None) -> None:
-    form = _output_format(arguments, queries_path)
+def _run(arguments: Namespace, search: _Search) -> None:
+    suffix = output_suffix(arguments, FORMATS)
+    form = FORMATS[suffix]
+    if not form.holds_names and (arguments.id is not None or arguments.query_id is not None):
+        raise UsageError(f"a {suffix} file has no room for --id names; write .csv or .npz")
     console = Console(quiet=arguments.quiet)
-    if arguments.threads is not None:
-        pa.set_cpu_count(min(arguments.threads, pa.cpu_count()))
     # Opened first, so that a wrong path is reported before the work and not after it.
     with open_output(arguments.output) as file:
-        inputs = load(arguments, console, queries_path)
-        index = build_index(arguments, console, inputs)
-        points, queries = inputs.points, inputs.queries
+        source = read_source(arguments, console)
+        points = queries = source.origin.rows
+        places = None
+        if arguments.queries is not None:
+            second = read_queries(arguments, console, source)
+            places, queries = second.coordinates, second.rows
+        index = build_index(arguments, console, source)
+        del source  # The index has its own copy of the points.
         k = arguments.k or DEFAULT_K
         if not form.holds_missing:
             k = min(k, max(len(index), 1))
         on_screen = arguments.output == "-" and sys.stdout.isatty()
         with console.progress("searching", hidden=on_screen) as advance:
             # Each query counts twice: once when it is answered and once when it is written.
-            steps = 2 * max(len(queries.coordinates), 1)
+            steps = 2 * max(index.id_count if places is None else len(places), 1)
 
             def searched(rows: range, done: int, total: int) -> None:
                 advance((2 * rows.start + len(rows) * done / max(total, 1)) / steps)
 
             def pieces() -> Iterator[Block]:
-                for block in search(index, queries.coordinates, k, searched):
+                for block in search(index, places, k, searched):
                     for piece in block.split(WRITE_SLOTS):
                         yield piece.renumbered(points, queries)
                         advance((block.rows.stop + piece.rows.stop) / steps)
 
             form.write(file, pieces(), Names(queries.names, points.names))
-
-
-def _output_format(arguments: Namespace, queries_path: str | None) -> Format:
-    output = arguments.output
-    if output == "-":
-        return FORMATS[".csv"]
-    suffix = Path(output).suffix.lower()
-    if suffix not in FORMATS:
-        raise UsageError(f"the name of the output, {output!r}, must end in {', '.join(FORMATS)}")
-    wants_names = arguments.id is not None or (queries_path and arguments.query_id is not None)
-    if wants_names and not FORMATS[suffix].holds_names:
-        raise UsageError(f"a {suffix} file has no room for --id names; write .csv or .npz")
-    for path in (arguments.points, queries_path):
-        if path not in (None, "-") and os.path.exists(output) and os.path.samefile(path, output):
-            raise UsageError(f"{output} is an input; choose another name for the output")
-    return FORMATS[suffix]

@@ -19,9 +19,26 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def to_numpy(column: pa.ChunkedArray, dtype: type[np.generic]) -> NDArray[Any]:
+def own_copy(data: bytes | bytearray) -> pa.Buffer:
+    """The bytes in Arrow's own memory, for its threaded readers.
+
+    Their threads let go of the input some time after a call returns. Letting go of a Python
+    object takes the interpreter's lock, which aborts the process if it is exiting by then.
+    """
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
+
+
+def to_table(columns: dict[str, pa.Array]) -> pa.Table:
+    """Named arrays as a table."""
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> NDArray[Any]:
     """A column without nulls as a new NumPy array; text is parsed, or raises ArrowInvalid."""
-    chunks = pc.cast(column, pa.from_numpy_dtype(dtype)).chunks
+    cast = pc.cast(column, pa.from_numpy_dtype(dtype))
+    chunks = cast.chunks if isinstance(cast, pa.ChunkedArray) else [cast]
     parts = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
     return np.concatenate(parts) if parts else np.empty(0, dtype)
 

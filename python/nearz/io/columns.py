@@ -3,15 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from nearz.io.table import InputError, Kind, Table
+from nearz.io.table import Heading, InputError, Kind, Table
 
 # Names of columns that identify or classify a row, whole and as the last word.
 _ID_NAME = re.compile(
     r"|row|n[or]|num|number|key|[fgou]id|uuid|(object|row|geoname|point|user)id|unnamed \d+"
-    r"|id .*|index|class|target|category|cluster|group|type|species|zip|zipcode|postcode"
-    r"|(.* )?(id|idx|label|name|code)"
+    r"|id .*|index( level \d+)?|class|target|category|cluster|group|type|species"
+    r"|zip|zipcode|postcode|(.* )?(id|idx|label|name|code)"
 )
 _LATITUDE = re.compile(r"\blat\b|latitude")
 _LONGITUDE = re.compile(r"\b(lon|lng|long)\b|longitude")
@@ -26,6 +26,7 @@ class Choice:
     lat: str | None = None
     lon: str | None = None
     id: str | None = None
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,33 +36,39 @@ class Selection:
     coordinates: Sequence[int]
     id: int | None = None
     geographic: bool = False  # the coordinates are latitude and longitude, in that order
+    label: int | None = None
 
 
 def select(table: Table, choice: Choice) -> Selection:
     """The columns that `choice` asks for, or the table's evident coordinates."""
-    id_column = None if choice.id is None else find(table, choice.id)
+    others = _others(table, choice)
     if choice.lat is not None and choice.lon is not None:
-        return Selection(_find_all(table, [choice.lat, choice.lon]), id_column, geographic=True)
-    if choice.columns:
+        columns, geographic = _find_all(table, [choice.lat, choice.lon]), True
+    elif choice.columns:
         columns = _find_all(table, choice.columns)
         pair = _latitude_longitude(table, columns) if len(columns) == 2 else None
-        return Selection(pair or columns, id_column, geographic=pair is not None)
-    columns = [column for column in range(table.width) if column != id_column]
-    if pair := _latitude_longitude(table, columns):
-        return Selection(pair, id_column, geographic=True)
-    return Selection(_axes(table, columns) or _measurements(table, columns), id_column)
+        columns, geographic = pair or columns, pair is not None
+    else:
+        free = [column for column in range(table.width) if column not in (others.id, others.label)]
+        pair = _latitude_longitude(table, free)
+        columns = pair or _axes(table, free) or _only_vector(table) or _measurements(table, free)
+        geographic = pair is not None
+    if others.label in columns:
+        raise InputError(f"{table.source}: the label, {choice.label}, cannot be a coordinate too")
+    return replace(others, coordinates=columns, geographic=geographic)
 
 
-def select_like(table: Table, choice: Choice, model: Table, chosen: Selection) -> Selection:
+def select_like(table: Table, choice: Choice, model: Heading, chosen: Selection) -> Selection:
     """The columns of `table` that stand for the columns `chosen` in `model`."""
-    id_column = None if choice.id is None else find(table, choice.id)
     wanted = chosen.coordinates
+    columns: Sequence[int]
+    geographic = False
     if choice.columns:  # in the order given, whatever their names
-        selection = Selection(_find_all(table, choice.columns), id_column)
+        columns = _find_all(table, choice.columns)
     elif table.names and model.names:
-        selection = Selection(_same_names(table, model, chosen), id_column)
+        columns = _same_names(table, model, chosen)
     elif not (table.names or model.names) and table.width == model.width:
-        selection = Selection(wanted, id_column)
+        columns = wanted
     elif list(wanted) != sorted(wanted) and not (chosen.geographic and _has_globe(table)):
         # They could lie as in the other file, or in the order that they are used in.
         raise InputError(
@@ -69,21 +76,38 @@ def select_like(table: Table, choice: Choice, model: Table, chosen: Selection) -
             f"list those of {table.source} that hold {model.titles(wanted)} with --query-columns"
         )
     elif not table.names and table.width == len(wanted):
-        selection = Selection(range(table.width), id_column)
+        columns = range(table.width)
     elif not table.names and table.width == model.width:
-        selection = Selection(wanted, id_column)
+        columns = wanted
     else:
-        selection = select(table, choice)
-    if len(selection.coordinates) != len(wanted):
+        own = select(table, choice)
+        columns, geographic = own.coordinates, own.geographic
+    if len(columns) != len(wanted):
         raise InputError(
             f"{model.source} has {len(wanted)} coordinate(s) ({model.titles(wanted)}) but "
-            f"{table.source} has {len(selection.coordinates)} "
-            f"({table.titles(selection.coordinates)}); choose with --columns and --query-columns"
+            f"{table.source} has {len(columns)} ({table.titles(columns)}); "
+            "choose with --columns and --query-columns"
         )
-    return selection
+    return replace(_others(table, choice), coordinates=columns, geographic=geographic)
 
 
-def find(table: Table, column: str) -> int:
+def counterpart(table: Heading, model: Heading, column: int | None) -> str | None:
+    """How to ask `table` for what is in a column of `model`, if it has the like."""
+    if column is None:
+        return None
+    if model.names and model.names[column] and named(table, model.names[column]):
+        return model.names[column]
+    by_position = not (model.names and table.names and model.names[column])
+    return str(column + 1) if by_position and table.width == model.width else None
+
+
+def _others(table: Table, choice: Choice) -> Selection:
+    """The id and the label, with no coordinates yet."""
+    id_column, label = (None if c is None else find(table, c) for c in (choice.id, choice.label))
+    return Selection((), id_column, label=label)
+
+
+def find(table: Heading, column: str) -> int:
     """The index of a column given by name or by position. A name wins over a position."""
     found = named(table, column)
     if len(found) > 1:
@@ -99,7 +123,7 @@ def find(table: Table, column: str) -> int:
     raise InputError(f"{table.source} has no column {column!r}; {known}{hint}")
 
 
-def named(table: Table, name: str) -> list[int]:
+def named(table: Heading, name: str) -> list[int]:
     """The columns of that name: spelled exactly so, or else in any letter case and spacing."""
     if name in table.names:
         return [column for column, each in enumerate(table.names) if each == name]
@@ -107,7 +131,7 @@ def named(table: Table, name: str) -> list[int]:
     return [column for column, each in enumerate(table.names) if _fold(each) == folded]
 
 
-def is_axis(table: Table, column: int) -> bool:
+def is_axis(table: Heading, column: int) -> bool:
     """Whether the column is called x, y, z or w."""
     return _AXIS.fullmatch(_fold(table.title(column))) is not None
 
@@ -125,7 +149,9 @@ def _find_all(table: Table, wishes: Sequence[str]) -> list[int]:
     columns: list[int] = []
     for wish in wishes:
         span = None if named(table, wish) else re.fullmatch(r"(\d+)-(\d+)", wish)
-        if span and 1 <= int(span[1]) <= int(span[2]) <= table.width:
+        if wish in table.vectors:
+            columns += table.vectors[wish]
+        elif span and 1 <= int(span[1]) <= int(span[2]) <= table.width:
             columns += range(int(span[1]) - 1, int(span[2]))
         else:
             columns.append(find(table, wish))
@@ -174,27 +200,43 @@ def _axes(table: Table, columns: Sequence[int]) -> list[int] | None:
     return kept
 
 
+def _only_vector(table: Table) -> list[int] | None:
+    return list(*table.vectors.values()) if len(table.vectors) == 1 else None
+
+
 def _measurements(table: Table, columns: Sequence[int]) -> list[int]:
     """Every column of numbers that is not named like an id or a label."""
     if table.names:
         columns = [c for c in columns if not _ID_NAME.fullmatch(_words(table.names[c]))]
     kinds = {column: table.kind(column) for column in columns}
-    numeric = [column for column in columns if kinds[column] in (Kind.NUMBERS, Kind.COUNTER)]
+    numeric = [column for column in columns if kinds[column].numeric]
     if not numeric:
         raise InputError(
             f"{table.source} has no columns that look like coordinates among "
             f"{table.titles(range(table.width))}; choose with --columns"
         )
-    for column in numeric:
-        if kinds[column] is Kind.COUNTER and len(numeric) > 1 and not is_axis(table, column):
+    # A sorted or random whole number is an ordinary measurement, unless it leads the row alone.
+    like_ids = [column for column in numeric if kinds[column] is not Kind.NUMBERS]
+    for column in like_ids if len(numeric) > 1 else ():
+        kind, title = kinds[column], table.title(column)
+        leading = column == numeric[0]
+        if is_axis(table, column):
+            continue
+        if kind is Kind.COUNTER or (kind is Kind.RISING and leading):
+            step = "by one " if kind is Kind.COUNTER else ""
             raise InputError(
-                f"{table.source}: column {table.title(column)} rises by one with each row, so it "
-                "may be an id or a coordinate; name it with --id, or the coordinates with --columns"
+                f"{table.source}: column {title} rises {step}with each row, so it may be an id "
+                "or a coordinate; name it with --id, or the coordinates with --columns"
+            )
+        if leading and len(like_ids) == 1:
+            table.notes.append(
+                f"column {title} is used as a coordinate, but has a different whole number in "
+                "each row; if it is an id, name it with --id"
             )
     return numeric
 
 
-def _same_names(table: Table, model: Table, chosen: Selection) -> list[int]:
+def _same_names(table: Table, model: Heading, chosen: Selection) -> list[int]:
     names = [model.names[column] for column in chosen.coordinates]
     missing = [name for name in names if not named(table, name)]
     if not missing:

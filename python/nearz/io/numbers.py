@@ -38,8 +38,12 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
-def parse_plain(column: pa.ChunkedArray) -> NDArray[np.float64] | None:
-    """The column's values if each cell is a plain number with a decimal point, else None."""
+def parse_plain(column: pa.ChunkedArray, decimal: str) -> NDArray[np.float64] | None:
+    """The column's values if each cell is a plain number with that decimal mark, else None."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(column, ".")).as_py():
+            return None
+        column = pc.replace_substring(column, ",", ".")
     try:
         return to_numpy(column, np.float64)
     except pa.ArrowInvalid:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearz.io.points import Points
+from nearz.io.points import Rows
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Block:
             rows = self.rows[start:stop]
             yield Block(rows, self.ids[part], self.distances[part], offsets - offsets[0])
 
-    def renumbered(self, points: Points, queries: Points) -> "Block":
+    def renumbered(self, points: Rows, queries: Rows) -> "Block":
         """The block in the files' own row numbers, where a skipped query has no neighbours."""
         ids = self.ids
-        if points.rows is not None:
-            found = ids < len(points.rows)
-            ids = np.where(found, points.rows.take(ids, mode="clip"), points.total)
-        kept, start, stop = queries.rows, self.rows.start, self.rows.stop
+        if points.kept is not None:
+            found = ids < len(points.kept)
+            ids = np.where(found, points.kept.take(ids, mode="clip"), points.total)
+        kept, start, stop = queries.kept, self.rows.start, self.rows.stop
         if kept is None or start == stop:
             return Block(self.rows, ids, self.distances, self.offsets)
         # Each block takes in the skipped rows after it, and the first also those before it.

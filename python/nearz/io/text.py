@@ -19,15 +19,20 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from nearz.io import numbers
-from nearz.io.arrow import matches, to_arrow, to_numpy
+from nearz.io.arrow import matches, own_copy, to_arrow, to_numpy
 from nearz.io.layout import find_layout
-from nearz.io.table import InputError, Kind, Table, TextOptions
+from nearz.io.table import (
+    EXACT_INTEGERS,
+    InputError,
+    Kind,
+    Table,
+    TextOptions,
+    kind_of_whole_numbers,
+)
 
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 17
 _SAMPLE_CELLS = 100
-_SHORTEST_COUNTER = 4  # fewer rows count up by chance too often
-_EXACT_INTEGERS = 2**53
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -41,19 +46,22 @@ class TextTable(Table):
     def __init__(self, stream: IO[bytes], source: str, options: TextOptions) -> None:
         self.source = source
         self._decimal = options.decimal
+        self._found_decimal: str | None = None  # from columns that were read before
         skipped = options.skip_rows or 0
         data = _utf8(stream, source, options.encoding)
         head = _first_lines(data, skipped)
         layout = self._layout = find_layout([x.decode() for x in head[skipped:]], source, options)
         self._lines_above = skipped + layout.start
         del data[: sum(map(len, head[: self._lines_above]))]
-        self._body = _without_padding(data, layout.delimiter)
+        data = _without_padding(data, layout.delimiter)
+        self._body, self._quoted, lines = own_copy(data), b'"' in data, data.count(b"\n")
+        del data
 
         cells, ragged = self._parse(block_size=max(1 << 20, 256 * max(map(len, head))))
         self._columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
         self._ragged = {record: count for record, count in ragged.items() if count}
         records = len(cells) + len(ragged)
-        self._multiline = records < self._body.count(b"\n")
+        self._multiline = records < lines
         if self._multiline:
             self._line(None)  # Arrow lets a stray quote swallow the rows below it.
         self._records = self._drop_blanks(records, list(ragged))
@@ -78,13 +86,13 @@ class TextTable(Table):
 
         def read(*, threads: bool) -> pa.Table:
             return pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self._body)),
+                pa.BufferReader(self._body),
                 pyarrow.csv.ReadOptions(
                     use_threads=threads, block_size=block_size, column_names=names
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=delimiter,
-                    newlines_in_values=b'"' in self._body,
+                    newlines_in_values=self._quoted,
                     ignore_empty_lines=False,
                     invalid_row_handler=None if threads else set_aside,
                 ),
@@ -143,22 +151,19 @@ class TextTable(Table):
             return Kind.EMPTY if self.rows else Kind.NUMBERS
         if 2 * sum(map(numbers.is_number, sample)) < len(sample):
             return Kind.TEXT
-        if self.rows >= _SHORTEST_COUNTER and all(cell.isdecimal() for cell in sample):
-            for rows in (_SAMPLE_CELLS, self.rows):  # The first few settle it for most columns.
-                steps = np.diff(numbers.parse(cells[:rows], ".", stated=False))
-                steps = steps[~np.isnan(steps)]  # A bad row does not make an id a coordinate.
-                if not len(steps) or np.any(steps != 1):
-                    return Kind.NUMBERS
-            return Kind.COUNTER
+        if all(cell.isdecimal() for cell in sample):
+            return kind_of_whole_numbers(
+                self.rows, lambda rows: numbers.parse(cells[:rows], ".", stated=False)
+            )
         return Kind.NUMBERS
 
     def values(self, columns: Sequence[int]) -> NDArray[np.float64]:
         values = self._numbers(columns)
         for axis, column in enumerate(columns):
-            large = np.flatnonzero(np.abs(values[:, axis]) >= _EXACT_INTEGERS)
+            large = np.flatnonzero(np.abs(values[:, axis]) >= EXACT_INTEGERS)
             if len(large):
                 cells = self._columns[column].take(to_arrow(large))
-                rounded = matches(cells, numbers.WHOLE) & ~matches(cells, f".?{_EXACT_INTEGERS}")
+                rounded = matches(cells, numbers.WHOLE) & ~matches(cells, f".?{EXACT_INTEGERS}")
                 values[large[rounded], axis] = np.nan
         if self._ends_in_summary(values):
             self._summary_row = self.rows - 1
@@ -168,23 +173,33 @@ class TextTable(Table):
     def _numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         cells = [self._columns[column] for column in columns]
         values = np.empty((self.rows, len(cells)))
-        unread = []
-        for axis, column in enumerate(cells):
-            plain = None if self._decimal == "," else numbers.parse_plain(column)
-            if plain is None:
-                unread.append(axis)
-            else:
-                values[:, axis] = plain
-        if not unread:
-            return values
-        decimal = self._decimal or numbers.decimal_mark(cells)
-        if decimal is None:
-            unsure = np.column_stack([matches(cells[axis], numbers.EITHER_WAY) for axis in unread])
-            row, which = np.argwhere(unsure)[0]
-            raise InputError(self._either_way(row, columns[unread[which]]))
-        if decimal == ",":
+
+        def read_plain(decimal: str) -> list[int]:
+            """Fills in the columns that need no closer look, and returns the others."""
+            unread = []
+            for axis, column in enumerate(cells):
+                plain = numbers.parse_plain(column, decimal)
+                if plain is None:
+                    unread.append(axis)
+                else:
+                    values[:, axis] = plain
+            return unread
+
+        # Counting the marks of all cells is slow, and needless if the first ones' mark fits all.
+        first = [column[:_SAMPLE_CELLS] for column in cells]
+        decimal = self._decimal or numbers.decimal_mark(first) or self._found_decimal or "."
+        unread = read_plain(decimal)
+        if unread and not self._decimal:
+            voted = numbers.decimal_mark(cells) or self._found_decimal
+            if voted is None:
+                unsure = [matches(cells[axis], numbers.EITHER_WAY) for axis in unread]
+                row, which = np.argwhere(np.column_stack(unsure))[0]
+                raise InputError(self._either_way(row, columns[unread[which]]))
+            if voted != decimal:
+                unread = read_plain(decimal := voted)
+        if decimal == "," and not self._found_decimal:
+            self._found_decimal = ","
             self.notes.append("read with a decimal comma")
-            unread = list(range(len(cells)))
         for axis in unread:
             values[:, axis] = numbers.parse(cells[axis], decimal, stated=bool(self._decimal))
         return values
@@ -210,7 +225,7 @@ class TextTable(Table):
             return f"{self.place(row)} sums up the rows above it and is not a point"
         cell = self._columns[column][row].as_py()
         if re.fullmatch(numbers.WHOLE, cell, re.ASCII):
-            return f"{self.cell(row, column)} is too large an integer to be held exactly"
+            return self.too_large(row, column)
         if re.fullmatch(numbers.EITHER_WAY, cell, re.ASCII):
             return self._either_way(row, column)
         if row == 0 and self.names and not numbers.is_missing(cell) and not numbers.is_number(cell):

@@ -1,4 +1,4 @@
-"""Streams search results to CSV, .npy or .npz, a block at a time."""
+"""Streams search results to CSV, Parquet, .npy or .npz, a block at a time."""
 
 import os
 import shutil
@@ -6,10 +6,11 @@ import sys
 import tempfile
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from nearz.io.arrow import to_arrow
+from nearz.io.arrow import to_arrow, to_table
 from nearz.io.atomic import replacing
 from nearz.io.results import Block
 
@@ -32,29 +33,41 @@ class Names:
     points: pa.Array | None = None
 
 
+def _edge_table(block: Block, names: Names) -> pa.Table:
+    """A row for each neighbour."""
+    edges = block.edges()
+    # The short form of a float32 reads back as another float64, and then misses as a radius.
+    edges["distance"] = edges["distance"].astype(np.float64, copy=False)
+    columns = {name: to_arrow(values) for name, values in edges.items()}
+    for side, each in (("query", names.queries), ("neighbor", names.points)):
+        if each is not None:
+            columns[f"{side}_id"] = each.take(columns[side])
+    return to_table(columns)
+
+
+def _csv_header(table: pa.Table) -> bytes:
+    return ",".join(table.column_names).encode() + b"\n"
+
+
+def _csv_lines(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False))
+    return sink.getvalue()
+
+
 def write_csv(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
     """A line for each neighbour. Printing floats is the slow part, so threads share it."""
-    sides = {"query": names.queries, "neighbor": names.points}
-    labels = {side: _as_text(each) for side, each in sides.items() if each is not None}
-    header = ["query", "rank", "neighbor", "distance", *(f"{side}_id" for side in labels)]
+    names = Names(*(None if x is None else _as_text(x) for x in (names.queries, names.points)))
 
     def render(block: Block) -> pa.Buffer:
-        edges = block.edges()
-        # The short form of a float32 reads back as another float64, and then misses as a radius.
-        edges["distance"] = edges["distance"].astype(np.float64, copy=False)
-        columns = {name: to_arrow(values) for name, values in edges.items()}
-        arrays = [*columns.values(), *(each.take(columns[side]) for side, each in labels.items())]
-        sink = pa.BufferOutputStream()
-        options = pyarrow.csv.WriteOptions(include_header=False)
-        pyarrow.csv.write_csv(pa.Table.from_arrays(arrays, header), sink, options)
-        return sink.getvalue()
+        return _csv_lines(_edge_table(block, names))
 
     threads = min(pa.cpu_count(), 16)
     pending: deque[Future[pa.Buffer]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for number, block in enumerate(blocks):
             if number == 0:  # Not sooner: a search that is refused should print nothing.
-                file.write(",".join(header).encode() + b"\n")
+                file.write(_csv_header(_edge_table(block, names)))
             pending.append(pool.submit(render, block))
             if len(pending) > 2 * threads:
                 file.write(pending.popleft().result())
@@ -67,6 +80,22 @@ def _as_text(names: pa.Array) -> pa.Array:
     """Puts an apostrophe before each name that a spreadsheet would run as a formula."""
     guarded = pc.replace_substring_regex(names, r"^([-+=@])", r"'\1")
     return pc.if_else(pc.match_substring_regex(names, r"^-\d+(\.\d+)?$"), names, guarded)
+
+
+def write_parquet(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
+    """The rows of the CSV form."""
+    _stream_parquet(file, (_edge_table(block, names) for block in blocks))
+
+
+def _stream_parquet(file: IO[bytes], tables: Iterator[pa.Table]) -> None:
+    import pyarrow.parquet  # It takes a while to load.
+
+    first = next(tables)
+    # Trying a dictionary on numbers that seldom repeat would double the time.
+    repeating = [x.name for x in first.schema if x.name == "rank" or pa.types.is_string(x.type)]
+    with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 class _GrowingArray:
@@ -131,6 +160,25 @@ def write_npz(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
                     shutil.copyfileobj(array.file, member, 1 << 20)
 
 
+def _table_to_csv(file: IO[bytes], table: pa.Table) -> None:
+    columns = [_as_text(x) if pa.types.is_string(x.type) else x for x in table.columns]
+    file.write(_csv_header(table))
+    file.write(_csv_lines(pa.Table.from_arrays(columns, table.column_names)))
+    file.flush()
+
+
+def _table_to_parquet(file: IO[bytes], table: pa.Table) -> None:
+    _stream_parquet(file, iter([table]))
+
+
+def _table_to_npz(file: IO[bytes], table: pa.Table) -> None:
+    arrays: dict[str, Any] = {
+        name: np.asarray(cells, np.str_ if pa.types.is_string(cells.type) else None)
+        for name, cells in zip(table.column_names, table.columns, strict=True)
+    }
+    np.savez(file, **arrays)
+
+
 @dataclass(frozen=True)
 class Format:
     """One way to store results."""
@@ -142,9 +190,12 @@ class Format:
 
 FORMATS = {
     ".csv": Format(write_csv),
+    ".parquet": Format(write_parquet),
     ".npy": Format(write_npy, holds_names=False),
     ".npz": Format(write_npz, holds_missing=True),
 }
+# For results with one row a query, which are no larger than the input.
+TABLE_FORMATS = {".csv": _table_to_csv, ".parquet": _table_to_parquet, ".npz": _table_to_npz}
 
 
 def open_output(path: str) -> AbstractContextManager[IO[bytes]]:

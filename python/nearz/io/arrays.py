@@ -1,6 +1,5 @@
-"""NumPy's .npy files."""
+"""Plain arrays: NumPy's .npy files, and the .fvecs family."""
 
-import io
 from collections.abc import Sequence
 from tokenize import TokenError
 from typing import IO, Any
@@ -11,6 +10,8 @@ from numpy.typing import NDArray
 
 from nearz.io.arrow import to_arrow
 from nearz.io.table import InputError, Kind, Table
+
+_VECS_TYPES = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
 
 
 class ArrayTable(Table):
@@ -36,16 +37,25 @@ class ArrayTable(Table):
         values = values.astype({"f": np.float64, "u": np.uint64}.get(values.dtype.kind, np.int64))
         return pa.chunked_array([to_arrow(values).cast(pa.string())])
 
-    def place(self, row: int) -> str:
-        return f"{self.source}, row {row}"
-
 
 def read_npy(stream: IO[bytes], source: str) -> ArrayTable:
     """Reads one array. Pickled objects are refused, since loading them runs code."""
-    if not stream.seekable():
-        stream = io.BytesIO(stream.read())
     try:
         array = np.lib.format.read_array(stream, allow_pickle=False)
     except (ValueError, SyntaxError, TokenError) as error:
         raise InputError(f"{source} is not a readable .npy file: {error}") from None
     return ArrayTable(array, source)
+
+
+def read_vecs(stream: IO[bytes], source: str, suffix: str) -> ArrayTable:
+    """Reads rows that each hold their length as an int32, and then their values."""
+    data = stream.read()
+    item = np.dtype(_VECS_TYPES[suffix])
+    length = int.from_bytes(data[:4], "little")
+    if length and len(data) % (4 + length * item.itemsize) == 0 and data[4:]:
+        rows = np.frombuffer(data, [("length", "<i4"), ("values", item, (length,))])
+        if np.all(rows["length"] == length):
+            return ArrayTable(rows["values"].copy(), source)
+    raise InputError(
+        f"{source} is not a readable {suffix} file: it is cut short, or its rows differ in length"
+    )
