@@ -1,5 +1,6 @@
 """`nearz plot`."""
 
+import warnings
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,11 @@ def plot(arguments: Namespace) -> None:
     console = Console(quiet=arguments.quiet)
     with replacing(arguments.output) as file:
         source = read_source(arguments, console, numeric_label=arguments.regress)
-        _draw(arguments, console, source, show).savefig(file, format=suffix[1:])
+        figure = _draw(arguments, console, source, show)
+        with warnings.catch_warnings(record=True, action="always") as complaints:
+            figure.savefig(file, format=suffix[1:])
+    if complaints:  # such as one for each letter that the font lacks
+        console.note(f"matplotlib: {complaints[0].message}")
 
 
 def _draw(arguments: Namespace, console: Console, source: Source, show: str) -> "Figure":

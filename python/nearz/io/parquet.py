@@ -1,5 +1,6 @@
 """Parquet files."""
 
+from functools import cache
 from typing import IO
 
 import pyarrow as pa
@@ -27,6 +28,7 @@ def read_parquet(file: IO[bytes], source: str) -> Table:
             names.append(name)
             parts.append((cells, None))
 
+    @cache
     def fetch(column: int) -> pa.ChunkedArray:
         cells, place = parts[column]
         return cells if place is None else pc.list_element(cells, place)

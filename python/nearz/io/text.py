@@ -55,10 +55,13 @@ class TextTable(Table):
         del data[: sum(map(len, head[: self._lines_above]))]
         data = _without_padding(data, layout.delimiter)
         self._body, self._quoted, lines = own_copy(data), b'"' in data, data.count(b"\n")
+        spaces = set(b" \t\v\f") - {ord(layout.delimiter)}
+        padded = self._quoted or not data.isascii() or any(space in data for space in spaces)
         del data
 
         cells, ragged = self._parse(block_size=max(1 << 20, 256 * max(map(len, head))))
-        self._columns = [pc.utf8_trim_whitespace(column) for column in cells.columns]
+        # Trimming copies every cell, which on a large file is much of the time and the memory.
+        self._columns = [pc.utf8_trim_whitespace(c) if padded else c for c in cells.columns]
         self._ragged = {record: count for record, count in ragged.items() if count}
         records = len(cells) + len(ragged)
         self._multiline = records < lines
