@@ -219,14 +219,19 @@ nearz_status nearz_index_remove(nearz_index *index, const int64_t *ids, size_t c
     if (count == 0)
         return NEARZ_OK;
     uint32_t *rows = nz_alloc(count, sizeof *rows);
-    nearz_status status = !rows            ? nz_out_of_memory()
-                          : index->changes ? NEARZ_OK
-                                           : nz_index_rebuild(index, &nothing);
-    struct nz_changes *changes = index->changes;
-    if (!status)
+    if (!rows)
+        return nz_out_of_memory();
+    nearz_index *made = NULL;
+    nearz_status status = index->changes ? NEARZ_OK : nz_index_successor(index, &nothing, &made);
+    struct nz_changes *changes = made ? made->changes : index->changes;
+    if (changes)
         status = mark_removed(changes, ids, count, rows);
+    if (status)
+        nearz_index_free(made);
+    else if (made)
+        nz_index_replace(index, made);
     /* A rebuild that fails can wait. */
-    if (!status &&
+    if (changes && !status &&
         (changes->removed <= changes->rows.count / 4 || nz_index_rebuild(index, &nothing))) {
         for (size_t i = 0; changes->forest.count && i < count; i++)
             nz_forest_remove(&changes->forest, &index->cloud, rows[i]);

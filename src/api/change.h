@@ -17,6 +17,12 @@ nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **
 /* Rebuilds the index from its remaining points and `added`, which are checked and of its type. */
 nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added);
 
+/* Its two steps, for a change that may still be refused in between. The second takes over `made`.
+ */
+nearz_status nz_index_successor(const nearz_index *index, const nearz_points *added,
+                                nearz_index **made);
+void nz_index_replace(nearz_index *index, nearz_index *made);
+
 /* Brings the index's clouds into line with the rows and ids of its changes. */
 void nz_index_share_rows(nearz_index *index);
 

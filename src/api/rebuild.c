@@ -60,7 +60,8 @@ nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
     return nz_out_of_memory();
 }
 
-nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
+nearz_status nz_index_successor(const nearz_index *index, const nearz_points *added,
+                                nearz_index **made) {
     const size_t kept = nearz_index_count(index);
     const size_t first_id = nearz_index_id_count(index);
     const size_t row_bytes = index->dims * nz_type_bytes(index->type);
@@ -78,10 +79,10 @@ nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
     nearz_build_options options = index->options;
     if (index->automatic)
         options.engine = NEARZ_ENGINE_AUTO;
-    nearz_index *made = NULL;
-    const nearz_status status = nz_index_make_changed(changes, index->type, &options, &made);
-    if (status)
-        return status;
+    return nz_index_make_changed(changes, index->type, &options, made);
+}
+
+void nz_index_replace(nearz_index *index, nearz_index *made) {
     made->metadata = index->metadata;
     made->metadata_bytes = index->metadata_bytes;
     index->metadata = NULL;
@@ -89,7 +90,14 @@ nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
     *index = *made;
     *made = old;
     nearz_index_free(made);
-    return NEARZ_OK;
+}
+
+nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
+    nearz_index *made = NULL;
+    const nearz_status status = nz_index_successor(index, added, &made);
+    if (made)
+        nz_index_replace(index, made);
+    return status;
 }
 
 static nearz_status build_twin(const nearz_index *index, nearz_index **twin) {
