@@ -7,8 +7,9 @@ static const char capsule_name[] = "nearz_index";
 
 struct handle {
     nearz_index *index;
-    size_t readers, waiting_changes;
+    size_t readers, waiting_readers, waiting_changes;
     bool changing;
+    bool readers_turn; /* from the end of a change until all who waited for it have started */
     unsigned generation;
 };
 
@@ -64,27 +65,34 @@ static bool pause_briefly(void) {
     return PyErr_CheckSignals() == 0;
 }
 
-/* Changes go first, so that a stream of searches cannot shut them out. A nested call does not wait
- * for them, as they may be waiting for the call around it. */
+/* Changes and searches take turns, so that a stream of either cannot shut the other out. A nested
+ * call waits for no waiting call, which may itself be waiting for the call around it. */
+static bool must_wait(const struct handle *handle, bool changing, bool nested) {
+    if (handle->changing || (changing && handle->readers))
+        return true;
+    return !nested &&
+           (changing ? handle->readers_turn : handle->waiting_changes && !handle->readers_turn);
+}
+
 static bool wait_for_turn(struct handle *handle, bool changing) {
     if (handle->generation != generation) {
         if (handle->changing)
             return refuse("another thread was changing this index when the process forked");
-        *handle = (struct handle){handle->index, own_holds(handle), 0, false, generation};
+        *handle = (struct handle){handle->index, own_holds(handle), .generation = generation};
     }
     if (changing && own_holds(handle))
         return refuse("an index cannot be changed from within one of its own calls");
-    struct hold waiting = {NULL, innermost,
-                           false}; /* so that a signal handler's calls are nested */
-    const bool nested = innermost;
+    /* A hold of nothing, so that a signal handler's calls count as nested. */
+    struct hold waiting = {NULL, innermost, false};
+    size_t *queue = changing ? &handle->waiting_changes : &handle->waiting_readers;
     bool patient = true;
-    handle->waiting_changes += changing;
+    ++*queue;
     innermost = &waiting;
-    while (patient &&
-           (handle->changing || (changing ? handle->readers : !nested && handle->waiting_changes)))
+    while (patient && must_wait(handle, changing, waiting.outer))
         patient = pause_briefly();
     innermost = waiting.outer;
-    handle->waiting_changes -= changing;
+    --*queue;
+    handle->readers_turn &= handle->waiting_readers > 0;
     return patient;
 }
 
@@ -101,6 +109,7 @@ nearz_index *hold_index(struct hold *hold, PyObject *object, bool changing) {
 
 void release_index(struct hold *hold) {
     hold->handle->changing = false;
+    hold->handle->readers_turn |= hold->changing && hold->handle->waiting_readers;
     hold->handle->readers -= !hold->changing;
     innermost = hold->outer;
 }
