@@ -8,7 +8,7 @@ import numpy as np
 CASES = [(np.float32, np.float32), (np.float64, np.float64), (np.float32, np.float64)]
 
 
-def _values(label, rows, dims, levels):
+def hashed_values(label, rows, dims, levels):
     """From a hash, as NumPy's random streams may change between its versions."""
     words = np.frombuffer(hashlib.shake_128(label).digest(4 * rows * dims), "<u4")
     return (words % levels / 10).reshape(rows, dims)
@@ -19,8 +19,8 @@ def digest(graph, query):
     total = hashlib.sha256()
     for point_type, query_type in CASES:
         for dims, levels, k in [(2, 2**30, 16), (4, 40, 7), (5, 2, 6), (19, 1000, 140)]:
-            points = _values(b"points", 300, dims, levels).astype(point_type)
-            queries = _values(b"queries", 70, dims, levels).astype(query_type)
+            points = hashed_values(b"points", 300, dims, levels).astype(point_type)
+            queries = hashed_values(b"queries", 70, dims, levels).astype(query_type)
             for part in (*graph(points, k), *query(points, queries, k)):
                 total.update(part.tobytes())
     return total.hexdigest()[:16]
@@ -40,8 +40,8 @@ def spaces_digest(engine):
     for metric, p, box in [*spaces, ("cosine", None, None), ("haversine", None, None)]:
         for point_type, query_type in CASES:
             dims = 2 if metric == "haversine" else 9
-            points = _values(b"points", 300, dims, 900).astype(point_type)
-            queries = _values(b"queries", 20, dims, 900).astype(query_type)
+            points = hashed_values(b"points", 300, dims, 900).astype(point_type)
+            queries = hashed_values(b"queries", 20, dims, 900).astype(query_type)
             index = nearz.Index(points, metric=metric, p=p, box=box, engine=engine)
             nearest = index.query(queries, 9)
             for part in (*nearest, *index.within(queries, nearest.distances[:, -1])):

@@ -1,0 +1,45 @@
+"""The index files in saved/, which every later release must open. Run this to add new ones.
+
+A file that exists is never written again: it stands for those that users have on their disks.
+"""
+
+import json
+from pathlib import Path
+
+import nearz
+import numpy as np
+from digest import hashed_values
+
+FOLDER = Path(__file__).parent / "saved"
+CASES = {
+    "zcurve": ("f4", {"engine": "zcurve"}),
+    "kdtree": ("f8", {"engine": "kdtree", "metric": "manhattan"}),
+    "scan": ("f4", {"engine": "scan", "metric": "minkowski", "p": 3}),
+    "changed": ("f8", {"metric": "chebyshev"}),
+    "periodic": ("f4", {"engine": "zcurve", "box": [7.3, 0]}),
+    "cosine": ("f4", {"engine": "kdtree", "metric": "cosine"}),
+    "haversine": ("f8", {"engine": "zcurve", "metric": "haversine"}),
+}
+QUERIES = hashed_values(b"queries", 3, 2, 900)
+
+
+def build(name):
+    dtype, options = CASES[name]
+    count = 600 if name == "zcurve" else 70  # The first has inner nodes below its top ones.
+    index = nearz.Index(hashed_values(b"points", count, 2, 900).astype(dtype), **options)
+    if name == "changed":
+        index.add(np.r_[QUERIES, QUERIES])
+        index.remove([0, 9, 70, 75])
+    return index
+
+
+def answers(index):
+    distances, ids = index.query(QUERIES, 4)
+    return {"ids": ids.tolist(), "distances": distances.tolist()}
+
+
+if __name__ == "__main__":
+    for name in CASES:
+        if not (path := FOLDER / f"v1-{name}.nearz").exists():
+            build(name).save(path, metadata=name.encode())
+            path.with_suffix(".json").write_text(json.dumps(answers(build(name))) + "\n")
