@@ -10,7 +10,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-c test-python test-neon test-old-cpu sanitize bench package library \
+.PHONY: demo test test-c test-python test-neon test-old-cpu sanitize fuzz bench package library \
         lint lint-python lint-format format clean
 
 demo: library package
@@ -69,6 +69,24 @@ sanitize: .venv/ready
 	$(call check,asan)
 	$(call compile,tsan,$(SANITIZED) -DNEARZ_SANITIZE=thread -DNEARZ_TEST_THINNING=8)
 	$(call check,tsan,--exclude-regex avx)
+
+# A short run that is the same each time or, with SECONDS=600, a fresh one of that length for each
+# target. Needs Clang and libFuzzer. Inputs, and any that fail, are left in build/fuzz-*.
+FUZZ_ISA ?= $(if $(filter x86_64,$(shell uname -m)),sse2,neon)
+FUZZ := build/fuzz-$(FUZZ_ISA)
+FUZZ_RUNS_calls := 200
+FUZZ_RUNS_loader := 2000
+fuzz: .venv/ready
+	"$(BIN)/cmake" -S . -B $(FUZZ) -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang \
+	    $(SANITIZED) $(ADDRESS) -DNEARZ_FUZZ=$(FUZZ_ISA)
+	"$(BIN)/cmake" --build $(FUZZ) --parallel $(JOBS) --target fuzz_calls fuzz_loader -- --quiet
+	$(MAKE) --no-print-directory --keep-going -j$(JOBS) fuzz/calls fuzz/loader
+
+fuzz/%:
+	mkdir -p $(FUZZ)/$*
+	cd $(FUZZ) && tests/c/fuzz/fuzz_$* -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+	    -max_len=96 -len_control=0 -timeout=60 \
+	    $(if $(SECONDS),-max_total_time=$(SECONDS) $*,-seed=1 -runs=$(FUZZ_RUNS_$*))
 
 test-neon: .venv/ready
 	$(call compile,neon,-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64-linux-gnu.cmake -DNEARZ_TEST_THINNING=8)

@@ -1,4 +1,5 @@
 set(NEARZ_TEST_THINNING 1 CACHE STRING "Run about one in this many of the C tests' cases")
+set(NEARZ_FUZZ "" CACHE STRING "Build the fuzz targets, with Clang, on this instruction set")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support OBJECT ${support})
@@ -16,7 +17,7 @@ get_directory_property(instruction_sets DIRECTORY ${PROJECT_SOURCE_DIR}/src
                        DEFINITION instruction_sets)
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
-  list(REMOVE_ITEM programs test_cpus.c test_memory.c)
+  list(REMOVE_ITEM programs test_cpus.c test_faults.c test_memory.c)
 endif()
 foreach(source IN LISTS programs)
   string(REGEX REPLACE "^test_(.*)\\.c$" "\\1" name ${source})
@@ -28,6 +29,14 @@ foreach(source IN LISTS programs)
 endforeach()
 if(TARGET test_memory)
   target_link_options(test_memory PRIVATE LINKER:--wrap=malloc,--wrap=free)
+  foreach(call access clock_gettime close fchmod fstat fsync mmap open pread pthread_create realpath
+               rename stat write)
+    target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
+  endforeach()
+endif()
+
+if(NEARZ_FUZZ)
+  add_subdirectory(fuzz)
 endif()
 
 if(NOT NEARZ_SANITIZE AND NOT CMAKE_CROSSCOMPILING)

@@ -1,10 +1,12 @@
 /* Memory limits, leaks and failed allocations. The linker sends malloc and free through here. */
 #include "support/calls.h"
+#include "support/saved.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static atomic_size_t calls, held, peak;
 static atomic_size_t failing_call = SIZE_MAX;
@@ -190,6 +192,144 @@ static void every_call_in_every_space_survives_failed_allocations(void) {
     }
 }
 
+enum stage {
+    THROUGH_FILE,
+    FIRST_REMOVAL, /* rebuilds */
+    LEAF_ADD,
+    SUBTREE_ADD,
+    SMALL_REMOVAL,
+    OWN_PREDICTION,
+    THROUGH_BYTES,
+    LARGE_REMOVAL, /* rebuilds, if it can */
+    LAST_ADD,
+    COMPACTION,
+    STAGE_COUNT,
+};
+
+enum { FIRST_POINTS = 300, MOST_POINTS = 400 };
+
+struct life {
+    struct setting setting;
+    nearz_engine engine;
+    uint64_t *digests; /* before each stage and at the end; the first run fills them in */
+};
+
+/* Replaces the index with what was saved, unless that fails. */
+static nearz_status try_reload(nearz_index **index, enum way way) {
+    nearz_file_options options = nearz_file_defaults();
+    options.map = way == MAPPED;
+    nearz_index *loaded = NULL;
+    void *bytes = NULL;
+    size_t count = 0;
+    nearz_status status = way ? nearz_index_save(*index, own_path(), NULL)
+                              : nearz_index_save_bytes(*index, NULL, &bytes, &count);
+    if (!status)
+        status = way ? nearz_index_load(own_path(), &options, &loaded)
+                     : nearz_index_load_bytes(bytes, count, NULL, &loaded);
+    CHECK(!status == (loaded != NULL));
+    nearz_free(bytes);
+    if (loaded) {
+        nearz_index_free(*index);
+        *index = loaded;
+    }
+    return status;
+}
+
+static nearz_status try_stage(const struct life *life, enum stage stage, nearz_index **index) {
+    static const int32_t classes[MOST_POINTS];
+    const size_t given = nearz_index_id_count(*index);
+    const nearz_points *points = &life->setting.points;
+    const nearz_points next = {(const float *)points->data + given * points->dims,
+                               stage == SUBTREE_ADD ? 40 : 3, points->dims, points->type};
+    int64_t ids[MOST_POINTS];
+    int32_t winners[MOST_POINTS];
+    nearz_index_points(*index, NULL, ids);
+    switch (stage) {
+    case THROUGH_FILE:
+        return try_reload(index, life->engine == NEARZ_ENGINE_KDTREE ? FROM_FILE : MAPPED);
+    case THROUGH_BYTES:
+        return try_reload(index, FROM_BYTES);
+    case FIRST_REMOVAL:
+    case SMALL_REMOVAL:
+    case LARGE_REMOVAL:
+        return nearz_index_remove(*index, ids + 9, stage == LARGE_REMOVAL ? 120 : 2);
+    case OWN_PREDICTION:
+        return nearz_classify(*index, NULL, (nearz_labels){classes, given, 1, 1}, NULL, NULL,
+                              winners, NULL);
+    case COMPACTION:
+        return nearz_index_compact(*index);
+    default:
+        return nearz_index_add(*index, &next);
+    }
+}
+
+/* No allocation fails or counts while this looks. */
+static void check_state(const struct life *life, enum stage stage, const nearz_index *index) {
+    const size_t failing = atomic_exchange(&failing_call, SIZE_MAX);
+    const size_t so_far = calls;
+    nearz_points queries = life->setting.queries;
+    queries.count = 4;
+    const struct request request = query_request(&life->setting.points, &queries, 100);
+    const nearz_table table = search(index, &request);
+    uint64_t digest = nearz_index_count(index) * MOST_POINTS + nearz_index_id_count(index);
+    absorb(&digest, table.ids, table.rows * table.k * sizeof *table.ids);
+    if (!life->digests[stage])
+        life->digests[stage] = digest;
+    CHECK_THAT(digest == life->digests[stage], "wrong answers before stage %d", stage);
+    free_table(&table);
+    calls = so_far;
+    failing_call = failing;
+}
+
+/* A stage that fails must have changed nothing, and succeeds when it is tried again. */
+static nearz_status live_through(const void *context) {
+    const struct life *life = context;
+    nearz_points first = life->setting.points;
+    first.count = FIRST_POINTS;
+    nearz_index *index = NULL;
+    nearz_status worst = try_build_in(life->setting.space, &first, life->engine, 1, &index);
+    for (enum stage stage = 0; index && stage <= STAGE_COUNT; stage++) {
+        check_state(life, stage, index);
+        const nearz_status status = stage < STAGE_COUNT ? try_stage(life, stage, &index) : NEARZ_OK;
+        if (status) {
+            worst = status;
+            check_state(life, stage, index);
+            CHECK_OK(try_stage(life, stage, &index));
+        }
+    }
+    nearz_index_free(index);
+    return worst;
+}
+
+static void changing_and_saving_survive_failed_allocations(void) {
+    for (size_t i = 0; i < 2 * (size_t)SETTING_COUNT; i++) {
+        if (skip_case())
+            continue;
+        uint64_t digests[STAGE_COUNT + 1] = {0};
+        const nearz_engine engine = i % 2 ? NEARZ_ENGINE_SCAN : NEARZ_ENGINE_ZCURVE + i / 2 % 2;
+        const struct life life = {open_setting(SETTING_COUNT - 1 - i / 2), engine, digests};
+        describe_case("life %zu", i);
+        CHECK_OK(live_through(&life));
+        fail_in_turn(live_through, &life);
+        close_setting(&life.setting);
+    }
+    CHECK(unlink(own_path()) == 0);
+}
+
+static void ten_thousand_builds_hold_nothing(void) {
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT64, is_thinned() ? 40 : 200, 2);
+    const size_t before = held;
+    for (size_t cycle = 0; cycle < 10000; cycle++) {
+        const bool spoilt = cycle % 7 == 0;
+        set_value((void *)points.data, points.type, 70, spoilt ? NAN : 0.5);
+        nearz_index *index = NULL;
+        CHECK(try_build(&points, cycle % 4, 2, &index) == (spoilt ? NEARZ_ERROR_VALUE : NEARZ_OK));
+        nearz_index_free(index);
+        CHECK(held == before);
+    }
+    free_points(&points);
+}
+
 static nearz_status sort_by_z_value(const void *rows) {
     int64_t order[3];
     const nearz_status status =
@@ -227,12 +367,12 @@ static void a_chunk_stays_near_its_budget(void) {
 }
 
 static void predictions_hold_one_block_and_survive_failed_allocations(void) {
-    enum { ROWS = 3000, K = 100 };
-    static double values[ROWS];
-    static double results[ROWS];
-    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT64, ROWS, 2);
+    enum { POINTS = 3000, K = 100 };
+    static double values[POINTS];
+    static double results[POINTS];
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT64, POINTS, 2);
     nearz_index *index = build(&points, NEARZ_ENGINE_AUTO, 1);
-    const nearz_targets targets = {values, ROWS, 1};
+    const nearz_targets targets = {values, POINTS, 1};
     nearz_voting voting = nearz_voting_defaults();
     voting.block_bytes = 1 << 20;
     nearz_search_options options = nearz_search_defaults();
@@ -256,6 +396,8 @@ static void predictions_hold_one_block_and_survive_failed_allocations(void) {
 }
 
 void run_tests(void) {
+    RUN(changing_and_saving_survive_failed_allocations);
+    RUN(ten_thousand_builds_hold_nothing);
     RUN(predictions_hold_one_block_and_survive_failed_allocations);
     RUN(every_call_in_every_space_survives_failed_allocations);
     RUN(sorting_z_values_survives_failed_allocations);

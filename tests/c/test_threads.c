@@ -1,10 +1,12 @@
 /* Concurrent callers, fork and small stacks. */
 #include "support/calls.h"
-#include "support/naive.h"
+#include "support/history.h"
+#include "support/saved.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -117,6 +119,39 @@ static void concurrent_callers_can_ask_anything(void) {
     }
 }
 
+struct guarded {
+    struct job job;
+    pthread_rwlock_t lock;
+};
+
+/* Each caller adds a point and takes it away again, so the answers stay the same. */
+static void *change_and_search(void *context) {
+    struct guarded *guarded = context;
+    const struct job *job = &guarded->job;
+    for (int round = 0; round < 4; round++) {
+        CHECK(pthread_rwlock_wrlock(&guarded->lock) == 0);
+        const int64_t id = (int64_t)nearz_index_id_count(job->index);
+        CHECK_OK(nearz_index_add(job->index,
+                                 &(nearz_points){(const float[]){0, 0, 0}, 1, 3, NEARZ_FLOAT32}));
+        CHECK_OK(nearz_index_remove(job->index, &id, 1));
+        CHECK(pthread_rwlock_unlock(&guarded->lock) == 0);
+        CHECK(pthread_rwlock_rdlock(&guarded->lock) == 0);
+        check_search("a changing index", job->index, &job->request, &job->expected);
+        free(save(job->index).data);
+        CHECK(pthread_rwlock_unlock(&guarded->lock) == 0);
+    }
+    return NULL;
+}
+
+static void a_read_write_lock_is_enough_for_changes(void) {
+    for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine += 2) {
+        struct guarded guarded = {.lock = PTHREAD_RWLOCK_INITIALIZER};
+        open_job(&guarded.job, engine);
+        run_callers(change_and_search, &guarded);
+        close_job(&guarded.job);
+    }
+}
+
 static void *fail_otherwise(void *unused) {
     CHECK(*nearz_error_message() == '\0');
     CHECK(nearz_query(NULL, NULL, NULL, NULL) == NEARZ_ERROR_ARGUMENT);
@@ -149,8 +184,22 @@ static void *search_deep_trees(void *unused) {
     return unused;
 }
 
+static void *change_and_reload(void *unused) {
+    for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++) {
+        struct history history;
+        open_scene(&history.scene, engine, SATELLITES, 1000, 3);
+        start_history(&history, engine, 800);
+        for (enum change change = 0; change < CHANGE_COUNT; change++)
+            make_change(&history, change, 40);
+        check_history(&history);
+        end_history(&history);
+    }
+    return unused;
+}
+
 static void a_small_stack_is_enough(void) {
     CHECK(pthread_join(start_thread(search_deep_trees, NULL), NULL) == 0);
+    CHECK(pthread_join(start_thread(change_and_reload, NULL), NULL) == 0);
 }
 
 /* The sanitizers' own locks do not survive a fork among running threads. */
@@ -197,6 +246,7 @@ static void a_forked_child_can_build_and_search(void) {
 void run_tests(void) {
     RUN(concurrent_callers_get_the_serial_answer);
     RUN(concurrent_callers_can_ask_anything);
+    RUN(a_read_write_lock_is_enough_for_changes);
     RUN(each_thread_has_its_own_error_message);
     RUN(a_small_stack_is_enough);
 #ifdef CAN_FORK

@@ -35,7 +35,7 @@ void close_setting(const struct setting *setting) {
     free_points(&setting->points);
 }
 
-static void absorb(uint64_t *digest, const void *values, size_t bytes) {
+void absorb(uint64_t *digest, const void *values, size_t bytes) {
     for (size_t i = 0; values && i < bytes; i++)
         *digest = *digest * 1099511628211U + ((const uint8_t *)values)[i];
 }

@@ -29,6 +29,9 @@ enum { SETTING_COUNT = 5, CHUNK_START = 7 };
 struct setting open_setting(size_t number);
 void close_setting(const struct setting *setting);
 
+/* Adds bytes, if there are any, to a hash. */
+void absorb(uint64_t *digest, const void *values, size_t bytes);
+
 /* Allocates nothing itself. On success `digest` is a hash of the answer; on failure, checks that
  * there is no answer left to free. */
 nearz_status try_call(const nearz_index *index, enum call call, const struct setting *setting,

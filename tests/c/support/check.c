@@ -19,6 +19,9 @@ void fail(const char *file, int line, const char *format, ...) {
     (void)vfprintf(stderr, format, arguments);
     va_end(arguments);
     (void)fprintf(stderr, "\n  case: %s\n", current_case);
+#ifdef TEST_FUZZING
+    abort(); /* so that libFuzzer keeps the input */
+#endif
     _Exit(EXIT_FAILURE);
 }
 
@@ -63,6 +66,7 @@ void *allocate(size_t count, size_t size) {
     return memset(memory, 0xa5, bytes);
 }
 
+#ifndef TEST_FUZZING
 int main(void) {
     const char *forced = getenv("NEARZ_ISA");
     if (forced && !nearz_instruction_set()) {
@@ -77,3 +81,4 @@ int main(void) {
     run_tests();
     return EXIT_SUCCESS;
 }
+#endif

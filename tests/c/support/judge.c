@@ -33,9 +33,9 @@ void judge_nearest(const struct trial *trial, size_t k, nearz_self self) {
         .k = k,          .options = trial->options};
     const nearz_table table = make_table(&request);
     const struct neighbour missing = {(int64_t)ranking->points->count, INFINITY};
-    const size_t first = !ranking->queries && self == NEARZ_SELF_FIRST;
     struct neighbour *expected = make_room(trial);
     for (size_t row = 0; row < table.rows; row++) {
+        const size_t first = !ranking->queries && self == NEARZ_SELF_FIRST && is_live(ranking, row);
         expected[0] = (struct neighbour){(int64_t)row, 0};
         const size_t count =
             first +

@@ -71,7 +71,7 @@ struct ranking rank_points(struct space space, const nearz_points *points,
     struct request request = query_request(points, &from, points->count + !points->count);
     request.space = space;
     if (space.metric <= NEARZ_METRIC_CHEBYSHEV)
-        return (struct ranking){points, queries, naive_table(&request)};
+        return (struct ranking){points, queries, naive_table(&request), NULL};
 
     const nearz_points wide =
         copy_points(points, from.type == NEARZ_FLOAT64 ? from.type : points->type);
@@ -81,7 +81,11 @@ struct ranking rank_points(struct space space, const nearz_points *points,
         check_formula(&request, &table, scramble(i) % rows, i < 4 ? 0 : scramble(~i) % table.k);
     nearz_index_free(index);
     free_points(&wide);
-    return (struct ranking){points, queries, table};
+    return (struct ranking){points, queries, table, NULL};
+}
+
+bool is_live(const struct ranking *ranking, size_t id) {
+    return id < ranking->points->count && (!ranking->live || ranking->live[id]);
 }
 
 double ranked_distance(const struct ranking *ranking, size_t row, size_t rank) {
@@ -95,12 +99,15 @@ double ranked_distance(const struct ranking *ranking, size_t row, size_t rank) {
 size_t ranked_within(const struct ranking *ranking, size_t row, double radius, const uint8_t *mask,
                      struct neighbour *found) {
     size_t count = 0;
-    for (size_t rank = 0; rank < ranking->points->count; rank++) {
+    if (!ranking->queries && !is_live(ranking, row))
+        return 0;
+    for (size_t rank = 0; rank < ranking->table.k; rank++) {
         const struct neighbour next = {ranking->table.ids[row * ranking->table.k + rank],
                                        ranked_distance(ranking, row, rank)};
         if (next.distance > radius)
             break;
-        if ((ranking->queries || next.id != (int64_t)row) && (!mask || mask[next.id]))
+        if (is_live(ranking, (size_t)next.id) && (ranking->queries || next.id != (int64_t)row) &&
+            (!mask || mask[next.id]))
             found[count++] = next;
     }
     return count;

@@ -8,7 +8,11 @@ struct ranking {
     const nearz_points *points;
     const nearz_points *queries; /* NULL for the first rows of the points themselves */
     nearz_table table;           /* with no point hidden or left out */
+    /* NULL, or whether each id remains. The table may then also rank ids not yet given out. */
+    const uint8_t *live;
 };
+
+bool is_live(const struct ranking *ranking, size_t id);
 
 /* L1, L2 and L-infinity come from the naive loop. The other metrics come from a search that can
  * prune nothing, of points in the result's type, and a sample is checked against a precise formula.
