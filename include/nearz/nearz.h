@@ -93,11 +93,12 @@ typedef struct nearz_build_options {
     unsigned threads;
     nearz_progress progress; /* counts points */
     void *progress_context;
+    int partial; /* the points are a shard of a larger set, so a tiny extent is no range error */
 } nearz_build_options;
 
 static inline nearz_build_options nearz_build_defaults(void) {
     const nearz_build_options options = {
-        sizeof options, NEARZ_METRIC_EUCLIDEAN, 2, NULL, NEARZ_ENGINE_AUTO, 0, NULL, NULL};
+        sizeof options, NEARZ_METRIC_EUCLIDEAN, 2, NULL, NEARZ_ENGINE_AUTO, 0, NULL, NULL, 0};
     return options;
 }
 
@@ -415,6 +416,68 @@ NEARZ_API nearz_status nearz_score_targets(const nearz_index *index, nearz_targe
                                            const nearz_voting *voting,
                                            const nearz_search_options *options,
                                            double *squared_errors);
+
+/* ---- Shards ----
+ *
+ * The steps of a search over points that are split among several indexes, with the same bits as one
+ * index of them all. Moving data between the shards is the caller's part.
+ *
+ * Two distances can differ and yet share a root, so shards give "unrooted" distances, which are
+ * merged and only then reported. Boxes lie in the "mapped" space where the metric is a plain norm.
+ * Both have the index's type, except under haversine, where they are FLOAT64 and a mapped row has
+ * three values. Give points and queries the same type. `space` is any index with the shards' type,
+ * dimensions and metric; an empty one will do. */
+
+typedef struct nearz_shard {
+    const nearz_index *index; /* built with `partial` set */
+    const int64_t *ids;       /* each point's global id; they must rise */
+    int64_t missing;          /* the global id for a slot with no neighbour */
+} nearz_shard;
+
+/* As nearz_query(), with unrooted distances and global ids. NULL `queries` are the shard's own
+ * points, each leaving itself out. */
+NEARZ_API nearz_status nearz_shard_nearest(nearz_shard shard, const nearz_points *queries,
+                                           const nearz_search_options *options,
+                                           const nearz_table *result);
+
+/* Merges row i of `more` into row `rows[i]` of `best`, or into row i if `rows` is NULL. */
+NEARZ_API nearz_status nearz_shard_merge(const nearz_table *best, const nearz_table *more,
+                                         const int64_t *rows);
+
+/* Turns unrooted distances into the ones that searches report, in the index's type. */
+NEARZ_API nearz_status nearz_shard_report(const nearz_index *space, const void *unrooted,
+                                          size_t count, void *distances);
+
+/* Checks rows as queries are checked, and writes them as mapped. */
+NEARZ_API nearz_status nearz_shard_map(const nearz_index *space, const nearz_points *points,
+                                       void *mapped);
+
+/* A k-d tree of `count` + 1 shards. Among n shards from number f on, cut f + n / 2 - 1 parts the
+ * first n / 2 from the rest. A row goes with those if it is below the cut's pivot: on the cut's
+ * axis, then on the following axes in turn, and at last by id. So even equal points are parted. */
+typedef struct nearz_cuts {
+    size_t count;
+    const int64_t *axes;
+    const double *pivots; /* a mapped row for each cut */
+    const int64_t *ids;
+} nearz_cuts;
+
+/* Writes the shard of each mapped row. Their ids count up from `first_id`. */
+NEARZ_API nearz_status nearz_shard_assign(const nearz_points *mapped, int64_t first_id,
+                                          nearz_cuts cuts, int32_t *shards);
+
+typedef struct nearz_reach {
+    const void *boxes; /* for each, a mapped row of lower bounds and then one of upper bounds */
+    size_t box_count;
+    const void *limits; /* NULL, or an unrooted distance for each query */
+    double radius;      /* a reported distance that limits every query; may be infinite */
+    uint8_t *reaching;  /* result: for each query, whether it reaches any box */
+    uint8_t *reached;   /* result: for each box, whether any query reaches it */
+} nearz_reach;
+
+/* A query reaches a box unless all of the box is beyond its limit, rounding included. */
+NEARZ_API nearz_status nearz_shard_reach(const nearz_index *space, const nearz_points *mapped,
+                                         const nearz_reach *reach);
 
 /* ---- Z-values (Morton keys) ----
  *

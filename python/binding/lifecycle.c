@@ -13,6 +13,7 @@ FUNCTION(build) {
     options.threads = common.threads;
     options.progress = common.progress;
     options.progress_context = common.progress_context;
+    options.partial = call->left > 0 && take_size(call);
     nearz_index *index = NULL;
     return RUN(call, nearz_index_build(&points, &options, &index)) ? wrap_index(index) : NULL;
 }

@@ -2,6 +2,7 @@
 #include "block.h"
 #include "containers.h"
 #include "lifecycle.h"
+#include "shards.h"
 
 static size_t type_bytes(nearz_type type) {
     return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
@@ -216,6 +217,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = make_block_type() && watch_forks() ? PyModule_Create(&definition) : NULL;
     if (module && (!add_container_functions(module) ||
                    PyModule_AddFunctions(module, lifecycle_functions) < 0 ||
+                   PyModule_AddFunctions(module, shard_functions) < 0 ||
                    PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0))
         Py_CLEAR(module);
     return module;

@@ -28,7 +28,14 @@ def as_pairs(
 ) -> dict[tuple[int, int], float]: ...
 def instruction_set() -> str | None: ...
 def build(
-    points: _Array, metric: int, p: float, box: _Array | None, engine: int, options: _Options, /
+    points: _Array,
+    metric: int,
+    p: float,
+    box: _Array | None,
+    engine: int,
+    options: _Options,
+    partial: bool = False,
+    /,
 ) -> _Handle: ...
 def sizes(index: _Handle, /) -> tuple[int, int, int]: ...
 def describe(index: _Handle, /) -> tuple[int, int, int, float, bytes | None, int, int]: ...
@@ -142,4 +149,33 @@ def regress(
 ) -> None: ...
 def morton(
     action: int, dims: int, number: int, size: int, bits: int, source: _Array, target: _Array, /
+) -> None: ...
+def shard_nearest(
+    index: _Handle,
+    global_ids: _Array,
+    missing: int,
+    options: _Options,
+    queries: _Array | None,
+    max_distance: float,
+    distances: _Array,
+    ids: _Array,
+    /,
+) -> None: ...
+def shard_merge(
+    distances: _Array, ids: _Array, more: _Array, more_ids: _Array, rows: _Array | None, /
+) -> None: ...
+def shard_report(space: _Handle, unrooted: _Array, distances: _Array, /) -> None: ...
+def shard_map(space: _Handle, points: _Array, mapped: _Array, /) -> None: ...
+def shard_assign(
+    mapped: _Array, first_id: int, axes: _Array, pivots: _Array, ids: _Array, shards: _Array, /
+) -> None: ...
+def shard_reach(
+    space: _Handle,
+    mapped: _Array,
+    boxes: _Array,
+    limits: _Array | None,
+    radius: float,
+    reaching: _Array,
+    reached: _Array,
+    /,
 ) -> None: ...

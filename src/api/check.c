@@ -86,7 +86,8 @@ nearz_status nz_check_points(const nearz_index *index, const nearz_points *point
                        row, nz_value_at(points, row * dims + widest), widest,
                        type_name(points->type), range_advice(points->type));
     }
-    if (index->space.norm == NZ_L2 && extent > 0 && extent < narrowest_extent(points->type))
+    if (index->space.norm == NZ_L2 && !index->options.partial && extent > 0 &&
+        extent < narrowest_extent(points->type))
         return NZ_FAIL(NEARZ_ERROR_RANGE,
                        "points: their range is only %g: distances would underflow %s; %s", extent,
                        type_name(points->type), range_advice(points->type));

@@ -5,7 +5,7 @@
 #include "api/run.h"
 #include "base/memory.h"
 
-static nearz_status check_table(const struct nz_search *search, const nearz_table *table) {
+nearz_status nz_check_table(const struct nz_search *search, const nearz_table *table) {
     if (table->k == 0)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "k must be at least 1");
     if (nz_times(nz_max(table->rows, 1), table->k) > PTRDIFF_MAX / sizeof *table->ids)
@@ -94,7 +94,7 @@ static nearz_status find_nearest(const nearz_index *index, const nearz_points *q
     if (status)
         return status;
     search.watch.total = table->rows;
-    status = check_table(&search, table);
+    status = nz_check_table(&search, table);
     if (!status)
         status = nz_search_step(&search, nz_fill_table(&search, self, first, table));
     return nz_search_end(&search, status);

@@ -4,6 +4,8 @@
 
 #include "api/search.h"
 
+nearz_status nz_check_table(const struct nz_search *search, const nearz_table *table);
+
 /* Fills a valid table for the search's queries from `first` on. Returns false if memory runs out or
  * the call is cancelled. */
 bool nz_fill_table(struct nz_search *search, enum nz_self self, size_t first,

@@ -76,12 +76,31 @@ struct nz_box_job {
     const double *hull; /* a plain box that holds all of that */
 };
 
+/* Which rows come within their limits of which boxes. Arrays have the arithmetic's type. */
+struct nz_reach_job {
+    const struct nz_space *space;
+    const void *rows, *boxes;
+    const void *limits; /* by row, beside `limit`; may be NULL */
+    size_t count, box_count;
+    double limit;
+    uint8_t *reaching, *reached; /* by row and by box */
+};
+
+struct nz_reach_kernels {
+    size_t (*scratch)(const struct nz_reach_job *job);
+    void (*boxes)(const struct nz_reach_job *job, void *scratch);
+};
+
 struct nz_search_kernels {
     size_t real_bytes;
     /* The largest unrooted distance that is reported as at most `radius`. */
     double (*limit_for)(const struct nz_space *space, double radius);
     struct nz_tree_kernels tree[NZ_TALLY + 1]; /* by question */
     struct nz_scan_kernels scan;
+    struct nz_reach_kernels reach;
+    /* From unrooted distances to reported ones; infinity stays. */
+    void (*report)(const struct nz_space *space, const void *unrooted, size_t count,
+                   void *reported);
     /* Double arithmetic only. Returns the count, and writes the first `room` ids found. */
     size_t (*in_box)(const struct nz_box_job *box, int64_t *ids, size_t room);
 };

@@ -3,6 +3,7 @@
 #include "kernels/ball_tree.h"
 #include "kernels/knn_tree.h"
 #include "kernels/scan.h"
+#include "kernels/shards.h"
 #include "kernels/tally_tree.h"
 
 #if NZ_COORD_BITS == NZ_REAL_BITS
@@ -46,6 +47,8 @@ const struct nz_kernels NZ_TABLE = {
                     [NZ_TALLY] = {tally_scratch, NULL, tally_leaves},
                 },
             .scan = {scan_scratch, scan_start, scan_points, scan_finish},
+            .reach = {reach_scratch, reach_boxes},
+            .report = report_values,
 #if NZ_REAL_BITS == 64
             .in_box = in_box,
 #endif

@@ -43,7 +43,10 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     words: list[str] = []
     for word in argv[1:]:  # argparse would take -1,-5 for an option.
         words.append(f"{words.pop()}={word}" if words and words[-1] in _NUMBER_LISTS else word)
-    return parser.parse_intermixed_args(words)
+    arguments = parser.parse_intermixed_args(words)
+    if getattr(arguments, "scheduler", None) is not None:
+        arguments.module = "nearz.cli.cluster"
+    return arguments
 
 
 def _answer_without_command(word: str | None) -> int:
@@ -65,6 +68,7 @@ def _add_search_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-k", type=_whole(1), help=f"how many neighbours to find (default: {DEFAULT_K})")
     add("-o", "--output", default="-", metavar="FILE", help="a .csv, .parquet, .npz or .npy file")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or local: for Parquet folders")
 
 
 def _add_graph_options(parser: argparse.ArgumentParser) -> None:

@@ -182,6 +182,8 @@ def _extract(
             table, selection, on_sphere=on_sphere, skip_invalid=arguments.skip_invalid, **labels
         )
     except BadRowError as error:
+        if getattr(arguments, "scheduler", None) is not None:
+            raise
         raise InputError(f"{error}; --skip-invalid leaves out such rows") from None
     used = {*selection.coordinates, selection.id, selection.label}
     unused = [column for column in range(table.width) if column not in used]

@@ -1,0 +1,118 @@
+"""nearz.dask on a local cluster, against one Index and against a scipy tree for each chunk."""
+
+import time
+from collections.abc import Callable
+from math import inf
+from typing import Any
+
+import dask
+import dask.array as da
+import nearz
+import nearz.dask
+import numpy as np
+from distributed import wait
+from nearz.dask._job import Job
+from nearz.dask._local import local_client
+from nearz.dask._questions import Nearest
+from scipy.spatial import cKDTree
+
+from bench.report import Report, Table, duration
+from bench.settings import Settings
+from bench.task import Array
+
+K = 8
+POINTS = 20_000_000
+SHARD = 1_000_000
+# scipy's job would take many minutes, so it answers one query in this many.
+THINNING = 100
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def on_workers(*collections: Any) -> Any:
+    kept = dask.persist(*collections)
+    wait(kept)
+    return kept
+
+
+def ask_tree(tree: Any, first: int, queries: Array) -> tuple[Array, Array]:
+    distances, ids = tree.query(queries, K + 1)
+    return distances, ids + first
+
+
+def merge(answers: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    distances, ids = (np.hstack(arrays) for arrays in zip(*answers, strict=True))
+    best = np.argsort(distances, axis=1, kind="stable")[:, 1 : K + 1]
+    return np.take_along_axis(distances, best, 1), np.take_along_axis(ids, best, 1)
+
+
+def scipy_job(points: Any, workers: int) -> tuple[float, Array]:
+    """Returns the time as if all queries were asked, and the ids for the first of them."""
+    chunks = points.to_delayed().ravel()
+    built, trees = timed(lambda: on_workers(*map(dask.delayed(cKDTree), chunks)))
+    firsts = np.cumsum([0, *points.chunks[0][:-1]])
+    asked = max(len(points) // THINNING, workers)
+    merged = [
+        dask.delayed(merge)(
+            [dask.delayed(ask_tree)(*both, block) for both in zip(trees, firsts, strict=True)]
+        )
+        for block in points[:asked].rechunk((-(-asked // workers), -1)).to_delayed().ravel()
+    ]
+    searched, answers = timed(lambda: dask.compute(*merged))
+    return built + searched * len(points) / asked, np.vstack([ids for _, ids in answers])
+
+
+def race(settings: Settings, report: Report) -> None:
+    count, workers = settings.size(POINTS), settings.threads
+    size = min(SHARD, count // 2)
+    peers = {"scipy, a tree per chunk": size, "scipy, a tree per worker": -(-count // workers)}
+    table = Table(
+        f"Graph of {count:,} uniform 3-D points, k={K}, in chunks and shards of {size:,}",
+        f"{workers} workers of one thread hold the input and the result. scipy's search time is "
+        f"scaled up from one query in {THINNING}.",
+        [*peers, "queries forwarded"],
+        {"Time": 9, "Ratio": 22},
+    )
+    with local_client(workers):
+        (points,) = on_workers(da.random.default_rng(0).random((count, 3), chunks=(size, 3)))
+        on_workers(*nearz.dask.graph(points[:99], K))  # Workers import nearz off the clock.
+        rows = points.compute()
+        alone, expected = timed(lambda: nearz.Index(rows, threads=workers).graph(K))
+        table.row("one Index", [duration(alone)])
+
+        ours, found = timed(lambda: on_workers(*nearz.dask.graph(points, K, shard_size=size)))
+        table.row("nearz.dask", [duration(ours), report.at_most(ours / alone, 3)])
+        if not all(map(np.array_equal, (array.compute() for array in found), expected)):
+            report.mismatches.append("nearz.dask differs from one Index")
+        del found
+        sent = Job(Nearest(K, inf), points, None, shard_size=size).forwarded().sum().compute()
+        table.row("queries forwarded", ["", report.at_most(100 * sent / count, 15, "%")])
+
+        for name, chunk in peers.items() if settings.wants_peer("scipy") else ():
+            theirs, ids = scipy_job(on_workers(points.rechunk((chunk, 3)))[0], workers)
+            target = 5 if chunk == size else None
+            table.row(name, [duration(theirs), report.at_least(theirs / ours, target)])
+            if not np.array_equal(ids, expected.ids[: len(ids)]):
+                report.mismatches.append(f"{name} differs from one Index")
+
+
+def count_tasks(settings: Settings) -> None:
+    counts = [n for n in (4, 20, 100, 1000) if n <= max(4, 1000 * settings.scale)]
+    names = [f"{count} shards" for count in counts]
+    note = "For a graph of 3-D points that come in as many chunks."
+    table = Table("Tasks", note, names, {"Tasks": 9, "For each shard": 0, "Laid out in": 0})
+    for name, count in zip(names, counts, strict=True):
+        points = da.zeros((count * SHARD, 3), chunks=(SHARD, 3))
+        seconds, tasks = timed(lambda points=points: len(nearz.dask.graph(points, K).ids.dask))
+        table.row(name, [f"{tasks:,}", str(tasks // count), duration(seconds)])
+
+
+def run(settings: Settings, report: Report) -> None:
+    if settings.wants_case("graph"):
+        race(settings, report)
+    if settings.wants_case("tasks"):
+        count_tasks(settings)

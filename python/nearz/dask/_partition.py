@@ -1,0 +1,66 @@
+"""Cuts space into shards of equal load, from a sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearz import _core
+from nearz._inputs import Floats
+
+_ROWS_FOR_SPREAD = 512
+
+
+class Cuts(NamedTuple):
+    """As nearz_cuts in nearz.h."""
+
+    axes: NDArray[np.int64]
+    pivots: NDArray[np.float64]
+    ids: NDArray[np.int64]
+
+    def assign(self, mapped: Floats, first_id: int) -> NDArray[np.int32]:
+        shards = np.empty(len(mapped), np.int32)
+        _core.shard_assign(mapped, first_id, *self, shards)
+        return shards
+
+
+def sample_size(shards: int) -> int:
+    """1,024 rows a shard balance to about 3%. Fewer keep the sample small where shards are many."""
+    return max(min(1024 * shards, 2**20), 64 * shards)
+
+
+def cut(mapped: Floats, ids: NDArray[np.int64], shards: int) -> Cuts:
+    """The sample has at least one row for each shard."""
+    dims = mapped.shape[1]
+    cuts = Cuts(
+        np.zeros(shards - 1, np.int64), np.zeros((shards - 1, dims)), np.zeros(shards - 1, np.int64)
+    )
+    cells = [(0, shards, np.random.default_rng(0).permutation(len(ids)))]
+    while cells:
+        first, count, members = cells.pop()
+        if count == 1:
+            continue
+        half = count // 2
+        rank = len(members) * half // count
+        axis = _widest_axis(mapped[members[:_ROWS_FOR_SPREAD]])
+        values = mapped[members, axis]
+        middle = np.partition(values, rank)[rank]
+        lower = values < middle
+        # Ties go by the other axes before ids, or both sides would cover all of a flat layer.
+        tied = np.flatnonzero(values == middle)
+        others = np.roll(mapped[members[tied]], -axis, axis=1).T
+        tied = tied[np.lexsort((ids[members[tied]], *others[::-1]))]
+        room = rank - np.count_nonzero(lower)
+        lower[tied[:room]] = True
+        pivot, at = members[tied[room]], first + half - 1
+        cuts.axes[at], cuts.pivots[at], cuts.ids[at] = axis, mapped[pivot], ids[pivot]
+        cells += [(first, half, members[lower]), (first + half, count - half, members[~lower])]
+    return cuts
+
+
+def _widest_axis(rows: Floats) -> int:
+    """Outliers are left out where they can be, as they would have the bulk cut into thin slabs."""
+    ordered = np.sort(rows, axis=0)
+    tenth = len(rows) // 10
+    spread = ordered[-1 - tenth] - ordered[tenth]
+    return int((spread if spread.any() else ordered[-1] - ordered[0]).argmax())

@@ -1,0 +1,273 @@
+"""nearz.dask gives what one Index gives. These run its tasks in this process, to try many cases."""
+
+from math import log2
+
+import dask
+import dask.array as da
+import nearz
+import nearz.dask
+import numpy as np
+import pytest
+from dask_support import assert_same, check_all, chunked
+from nearz.dask._exchange import Tasks, call, join
+from nearz.dask._job import Job
+from nearz.dask._partition import cut
+from nearz.dask._questions import Nearest
+from nearz.dask._space import Space
+from nearz.dask._steps import Steps
+
+SPACES = [
+    {},
+    {"metric": "manhattan"},
+    {"metric": "chebyshev"},
+    {"metric": "minkowski", "p": 3},
+    {"metric": "cosine"},
+    {"box": [1.3, 0, 0.7]},
+    {"metric": "minkowski", "p": 1.5, "box": 1.1},
+]
+
+SHAPES = {
+    "uniform": lambda rng, n: rng.random((n, 3)),
+    "equal": lambda rng, n: np.ones((n, 3)),
+    "heaps": lambda rng, n: rng.random((3, 3))[rng.integers(3, size=n)],
+    "heavy tail": lambda rng, n: rng.standard_cauchy((n, 3)) ** 3,
+    "sorted": lambda rng, n: np.sort(rng.random((n, 3)), axis=0),
+    "layers": lambda rng, n: np.c_[rng.integers(2, size=n) * 1e3, rng.random((n, 2))],
+}
+
+
+@pytest.fixture(autouse=True)
+def in_this_process():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def tenths(rng, count, dims=3, dtype=np.float64):
+    """Many distances tie, and many more differ in the last place and yet share a root."""
+    return (rng.integers(-6, 7, (count, dims)) / 10 + 0.05).astype(dtype)
+
+
+@pytest.mark.parametrize("space", SPACES, ids=str)
+def test_every_metric(rng, dtype, space):
+    points, queries = tenths(rng, 1500, 3, dtype), 1.5 * tenths(rng, 700, 3, dtype)
+    radius = float(nearz.Index(points, **space).query(queries[0], 20).distances[-1])
+    check_all(points, queries, 7, radius, 320, **space)
+
+
+@pytest.mark.parametrize("shard_size", [250, 2000])
+def test_haversine_across_the_poles_and_the_antimeridian(rng, dtype, shard_size):
+    places = np.c_[rng.integers(-18, 19, 2000) * 5, rng.integers(-80, 80, 2000) * 5].astype(dtype)
+    radius = float(nearz.Index(places[:1200], metric="haversine").query(places[-1], 9)[0][-1])
+    check_all(places[:1200], places[1200:], 6, radius, shard_size, metric="haversine")
+    check_all(places[:5], places[5:20], 7, radius, 2, metric="haversine")
+
+
+@pytest.mark.parametrize("space", [{}, {"metric": "cosine"}, {"box": 0.7}], ids=str)
+@pytest.mark.parametrize("types", [(np.float32, np.float64), (np.float64, np.float32)])
+def test_mixed_types(rng, space, types):
+    check_all(tenths(rng, 600, 3, types[0]), tenths(rng, 300, 3, types[1]), 4, 0.2, 200, **space)
+
+
+def test_integers_and_one_dimension(rng):
+    check_all(rng.integers(99, size=(500, 1)), rng.integers(99, size=(300, 1)), 9, 2, 130)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_many_dimensions(rng, dtype, metric):
+    points, queries = tenths(rng, 1100, 24, dtype), tenths(rng, 300, 24, dtype)
+    check_all(points, queries, 5, 0.7 if metric == "cosine" else 2, 200, metric=metric)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_awkward_shapes(rng, shape):
+    points = SHAPES[shape](rng, 2000)
+    check_all(points, np.r_[points[::3], rng.random((200, 3)) + 5], 4, 0.1, 300)
+
+
+def test_enough_shards_for_several_stages(rng):
+    points = tenths(rng, 1400, 2)
+    found = nearz.dask.graph(chunked(points, 37), 3, shard_size=40)
+    assert_same(dask.compute(*found), nearz.Index(points).graph(3))
+
+
+@pytest.mark.parametrize("k", [30, 99, 100, 130])
+def test_k_larger_than_a_shard(rng, k):
+    check_all(tenths(rng, 100), tenths(rng, 60), k, np.inf, 20)
+
+
+@pytest.mark.parametrize("sizes", [(0, 9), (9, 0), (0, 0), (1, 1), (2, 40), (40, 2)])
+def test_few_rows(rng, sizes):
+    check_all(rng.random((sizes[0], 2)), rng.random((sizes[1], 2)), 2, 0.5, 5)
+
+
+@pytest.mark.parametrize("dims", [2, 12])
+@pytest.mark.parametrize("k", [1, 4])
+def test_self_and_max_distance(rng, dims, k):
+    points = np.tile(tenths(rng, 200, dims), (2, 1))
+    index, lazy = nearz.Index(points), chunked(points)
+    cap = float(np.median(index.graph(3).distances[:, -1]))
+    for options in ({"include_self": True}, {"max_distance": cap}):
+        found = nearz.dask.graph(lazy, k, shard_size=100, **options)
+        assert_same(dask.compute(*found), index.graph(k, **options))
+    counts = nearz.dask.count(lazy, None, cap, shard_size=100)
+    assert_same([counts.compute()], [index.count(None, cap)])
+
+
+@pytest.mark.parametrize("dims", [2, 12])
+def test_empty_huge_and_column_chunks(rng, dims):
+    def chunk(array):
+        return da.from_array(array, ((0, 1, 0, 0, len(array) - 11, 10, 0), dims // 2))
+
+    check_all(tenths(rng, 400, dims), tenths(rng, 300, dims), 3, 0.3, 100, chunk)
+
+
+def test_unknown_chunk_sizes(rng):
+    points = rng.random((900, 2))
+    points[180:360] = 0
+    lazy = chunked(points)
+    lazy = lazy[lazy[:, 0] > 0.3]
+    found = nearz.dask.graph(lazy, 3, shard_size=100)
+    assert_same(dask.compute(*found), nearz.Index(points[points[:, 0] > 0.3]).graph(3))
+    assert np.isnan(lazy.shape[0])
+
+
+def test_nothing_runs_until_it_is_asked_for():
+    def refuse(block):
+        raise RuntimeError("computed")
+
+    points = da.zeros((1000, 2), chunks=(100, 2)).map_blocks(refuse, meta=np.empty((0, 0)))
+    distances, ids = nearz.dask.graph(points, 3, shard_size=100)
+    assert distances.chunks == ids.chunks == (points.chunks[0], (3,))
+    with pytest.raises(RuntimeError, match="computed"):
+        ids.compute()
+
+
+def test_global_ids_beyond_32_bits(rng):
+    points, first = tenths(rng, 300), 2**40
+    steps = Steps(Space("euclidean", None, None, 3, points.dtype, 1), Nearest(4, np.inf), 2**41)
+    own = steps.visit(None, points[:100], first, None)
+    other = steps.visit(None, points[100:], first + 100, points[:100])
+    distances, ids = nearz.Index(points).graph(4, rows=range(100))
+    assert_same(steps.conclude([other, own], first), (distances, ids + first))
+
+
+# ---- Errors ----
+
+
+def spoiled(rng, dims, dtype, **rows):
+    points = (rng.random((600, dims)) + 1).astype(dtype)
+    for name, value in rows.items():
+        points[int(name[3:]), -1] = value
+    return points
+
+
+def assert_same_error(points, queries, **space):
+    with pytest.raises(ValueError, match=r"^(points|queries): ") as expected:
+        nearz.Index(points, **space).query(queries)
+    found = nearz.dask.query(chunked(points), chunked(queries), shard_size=150, **space)
+    with pytest.raises(ValueError, match=r"^(points|queries): ") as raised:
+        dask.compute(*found)
+    assert str(raised.value) == str(expected.value)
+
+
+@pytest.mark.parametrize("dims", [2, 12])
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e30])
+def test_a_bad_value_is_named_by_its_global_row(rng, dims, value):
+    good = spoiled(rng, dims, np.float32)
+    bad = spoiled(rng, dims, np.float32, row437=value, row599=value)
+    assert_same_error(bad, good)
+    assert_same_error(good, bad)
+    assert_same_error(bad, good.astype(np.float64))
+
+
+def test_other_bad_rows(rng):
+    good = spoiled(rng, 2, np.float64)
+    assert_same_error(spoiled(rng, 2, np.float64, row301=91)[:, ::-1], good, metric="haversine")
+    assert_same_error(good[:, :1], spoiled(rng, 1, np.float64, row301=0), metric="cosine")
+    assert_same_error(spoiled(rng, 2, np.int64, row301=2**60), good)
+
+
+def test_range_is_judged_on_all_the_points(rng, dtype):
+    tiny = (rng.random((900, 2)) * np.finfo(dtype).tiny * 1e3).astype(dtype)
+    assert_same_error(tiny, tiny)
+    tiny[-1] = 1
+    check_all(tiny, tiny[::2], 3, 0, 200)
+    wide = np.tile(tiny, 10)
+    check_all(wide, wide[::2], 3, 0, 300)
+    # Each chunk is in range by itself.
+    apart = np.repeat([[0, -0.25], [0, 0.26]], [360, 240], axis=0) * np.finfo(dtype).max ** 0.5
+    assert_same_error(apart.astype(dtype), tiny)
+
+
+@pytest.mark.parametrize(
+    ("ask", "words"),
+    [
+        (lambda a: nearz.dask.graph(a, 0), "k must be at least 1"),
+        (lambda a: nearz.dask.graph(a[:, 0], 1), r"points must have shape \(n, d\)"),
+        (lambda a: nearz.dask.graph(a, 1, metric="haversine"), "two columns"),
+        (lambda a: nearz.dask.graph(a, 1, max_distance=-1), "max_distance"),
+        (lambda a: nearz.dask.graph(a, 1, shard_size=0), "shard_size"),
+        (lambda a: nearz.dask.graph(a.astype(complex), 1), "real numbers"),
+        (lambda a: nearz.dask.query(a, a[:, :2]), "queries have 2 dimensions"),
+        (lambda a: nearz.dask.query(a, None), "use graph"),
+        (lambda a: nearz.dask.count(a, a, np.nan), "radius must not be negative or NaN"),
+        (lambda a: nearz.dask.count(a, a, [1, 2]), "one number"),
+    ],
+)
+def test_bad_arguments_are_refused_at_once(ask, words):
+    with pytest.raises(ValueError, match=words):
+        ask(da.ones((9, 3)))
+
+
+# ---- Load ----
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shards_are_balanced(rng, shape):
+    points = SHAPES[shape](rng, 130_000)
+    ids = rng.choice(len(points), 13 * 1024, replace=False)
+    sizes = np.bincount(cut(points[ids], ids, 13).assign(points, 0), minlength=13)
+    assert 8_500 < sizes.min() <= sizes.max() < 11_500
+
+
+def test_few_queries_are_forwarded(rng):
+    job = Job(Nearest(8, np.inf), chunked(rng.random((200_000, 3))), None, shard_size=25_000)
+    assert 0.05 < job.forwarded().sum().compute() / 200_000 < 0.15
+
+
+def mail_sent(job):
+    """The number of queries that each shard sends on."""
+    graph = job.forwarded().dask
+    keys = [key for key in graph if key[0].startswith("nearz-home")]
+    return [len(mail[0]) for _, _, mail in dask.get(dict(graph), keys)]
+
+
+def test_equal_queries_travel_as_one():
+    job = Job(Nearest(3, np.inf), chunked(np.ones((6000, 2))), None, shard_size=1000)
+    assert mail_sent(job) == [5] * 6
+
+
+def test_queries_far_from_the_points_do_not_go_everywhere(rng):
+    points, queries = rng.random((16_000, 2)), rng.random((16_000, 2)) + np.array([1.5, 0])
+    job = Job(Nearest(3, np.inf), chunked(points), chunked(queries), shard_size=1000)
+    assert sum(mail_sent(job)) < 2 * len(queries)
+
+
+def test_tasks_grow_as_n_log_n():
+    for shards in (64, 512):
+        ids = nearz.dask.graph(da.zeros((shards * 10**6, 3), chunks=(10**6, 3)), 8).ids
+        assert len(ids.dask) < 20 * shards * log2(shards)
+
+
+@pytest.mark.parametrize(
+    ("senders", "destinations"), [(1, 1), (1, 30), (30, 1), (27, 10), (10, 28)]
+)
+def test_an_exchange_keeps_the_order_of_senders(rng, senders, destinations):
+    addresses = rng.integers(destinations, size=(senders, 50))
+    rows = np.arange(addresses.size).reshape(addresses.shape)
+    tasks = Tasks("0")
+    mail = [call(lambda *parcel: parcel, *both) for both in zip(addresses, rows, strict=True)]
+    inboxes = tasks.exchange("test", mail, destinations, 3)
+    keys = [tasks.add("inbox", (i,), join, inbox).key for i, inbox in enumerate(inboxes)]
+    for destination, arrived in enumerate(dask.get(tasks.graph, keys)):
+        assert_same(arrived, [rows[addresses == destination]])
