@@ -29,7 +29,8 @@ static struct saved original(size_t number) {
     return made[number];
 }
 
-/* A section, a way to alter it, two bytes of place and four of value. */
+/* A section, a way to alter it, two bytes of place and four of value. The last quarter of the
+ * ways write a run of words. */
 static void apply_edit(struct saved forged, struct saved sound, const uint8_t *edit) {
     static const uint32_t extremes[] = {0,          UINT32_MAX, 0x7f800000, 0xff800000,
                                         0x7ff00000, 0xfff00000, 0x7f7fffff, 0x7fefffff};
@@ -46,7 +47,9 @@ static void apply_edit(struct saved forged, struct saved sound, const uint8_t *e
     const uint64_t values[] = {value, old + value % 65 - 32, old ^ 1U << value % 32,
                                extremes[value % COUNT_OF(extremes)],
                                read_at(forged, begin + 4 * (value % words), 4)};
-    write_at(forged, at, 4, values[edit[1] % COUNT_OF(values)]);
+    const size_t run = edit[1] < 192 ? 1 : 2U << edit[1] % 11;
+    for (size_t to = at; to < at + 4 * run && to < begin + 4 * words; to += 4)
+        write_at(forged, to, 4, values[edit[1] % COUNT_OF(values)]);
 }
 
 /* Callers index their own arrays by ids, so those must be in range even where answers are wrong. */

@@ -6,7 +6,7 @@
 
 enum { EDIT_BYTES = 8 };
 
-/* The first byte chooses a sound file, and each EDIT_BYTES after it alter one value. Returns
+/* The first byte chooses a sound file, and each EDIT_BYTES after it make one alteration. Returns
  * whether the result loaded. */
 bool try_forgery(const uint8_t *recipe, size_t count);
 
