@@ -51,7 +51,7 @@ static void any_changes_with_the_own_points_as_queries(void) {
     for (size_t i = 0; i < 4 * (size_t)SPACE_COUNT; i++) {
         if (!begin(&history, i, 200, 0, i % 5 * 25))
             continue;
-        take_any_steps(&history, 12, 40);
+        take_any_steps(&history, is_thinned() ? 5 : 12, 40);
         end_history(&history);
     }
 }
@@ -60,9 +60,9 @@ static void any_changes_with_the_own_points_as_queries(void) {
 static void any_changes_to_a_larger_index(void) {
     struct history history;
     for (size_t i = 0; i < 4 * (size_t)SPACE_COUNT; i++) {
-        if (!begin(&history, i, 2000, i % 5 ? 1 + i % 7 : 64, i % 7 ? 1300 : 230))
+        if (!begin(&history, i, 2000, i % 5 < 4 ? 1 + i % 7 : 64, i % 7 < 6 ? 1300 : 230))
             continue;
-        take_any_steps(&history, 24, 90);
+        take_any_steps(&history, is_thinned() ? 12 : 24, 90);
         end_history(&history);
     }
 }
@@ -106,9 +106,9 @@ static void slide_window(const nearz_points *all, nearz_engine engine, size_t wi
 }
 
 static void memory_follows_a_sliding_window(void) {
-    static const size_t sizes[][2] = {{2000, 1}, {2000, 150}, {40000, 37}};
-    const nearz_points all = make_points(SORTED, NEARZ_FLOAT32, 60000, 3);
-    for (size_t i = 0; i < 3 * COUNT_OF(sizes); i++) {
+    static const size_t sizes[][2] = {{1000, 1}, {2000, 150}, {40000, 37}};
+    const nearz_points all = make_points(SORTED, NEARZ_FLOAT32, is_thinned() ? 8000 : 60000, 3);
+    for (size_t i = 0; i < 3 * COUNT_OF(sizes) && sizes[i / 3][0] < all.count; i++) {
         const nearz_engine engine = NEARZ_ENGINE_ZCURVE + i % 3;
         describe_case("%s, %zu at a time", engine_name(engine), sizes[i / 3][1]);
         if (!skip_case())

@@ -135,7 +135,8 @@ static uint64_t digest_of_file(const char *path) {
 
 /* First, while the pool is empty: each round lets it start one more thread. */
 static void work_goes_on_without_new_threads(void) {
-    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, 100000, 2);
+    const nearz_points points =
+        make_points(UNIFORM, NEARZ_FLOAT32, is_thinned() ? 9000 : 100000, 2);
     const nearz_points queries = {points.data, 3000, points.dims, points.type};
     const struct request request = query_request(&points, &queries, 2);
     nearz_index *alone = build(&points, NEARZ_ENGINE_ZCURVE, 1);
@@ -274,6 +275,8 @@ static void builds_and_searches_can_be_cancelled_at_every_report(void) {
         if (skip_case())
             continue;
         struct setting setting = open_setting(i / CALL_COUNT);
+        if (is_thinned())
+            setting.points.count = setting.options.mask_count = 400;
         const enum call call = i % CALL_COUNT;
         describe_case("setting %zu, call %d", i / CALL_COUNT, call);
         const uint64_t expected = serial_digest(call, &setting);
@@ -293,7 +296,8 @@ static void builds_and_searches_can_be_cancelled_at_every_report(void) {
 }
 
 static void a_build_in_many_parts_can_be_cancelled_at_every_report(void) {
-    const nearz_points points = make_points(HEAVY_TAIL, NEARZ_FLOAT32, 40000, 2);
+    const nearz_points points =
+        make_points(HEAVY_TAIL, NEARZ_FLOAT32, is_thinned() ? 5000 : 40000, 2);
     for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine++)
         if (!skip_case())
             CHECK(digest_of(cancel_builds(&points, (struct space){0}, engine, 2)) ==

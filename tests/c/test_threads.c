@@ -128,7 +128,7 @@ struct guarded {
 static void *change_and_search(void *context) {
     struct guarded *guarded = context;
     const struct job *job = &guarded->job;
-    for (int round = 0; round < 4; round++) {
+    for (int round = 0; round < (is_thinned() ? 1 : 4); round++) {
         CHECK(pthread_rwlock_wrlock(&guarded->lock) == 0);
         const int64_t id = (int64_t)nearz_index_id_count(job->index);
         CHECK_OK(nearz_index_add(job->index,
