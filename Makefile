@@ -18,7 +18,7 @@ demo: library package
 
 test: test-c test-python
 
-bench: package
+bench: package library
 	$(PIP) -r bench/requirements.txt
 	"$(BIN)/python" -m bench $(ARGS)
 
@@ -120,7 +120,7 @@ lint: .venv/with-lint
 	$(MAKE) --no-print-directory --keep-going -j$(JOBS) lint-format lint-python $(TIDY_JOBS)
 
 lint-format:
-	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) bench/libraries/*.cpp
 
 lint-python: .venv/with-lint
 	"$(BIN)/ruff" format --check .

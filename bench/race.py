@@ -1,5 +1,6 @@
 """Runs cases on our engines and on the peers, checks the answers and prints the table."""
 
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -77,6 +78,7 @@ class Race:
     engines: Sequence[Engine]  # forced, beside auto
     sampled: Sequence[Engine] = ()  # too slow on this data for all the queries of a large case
     auto_limit: float | None = None  # of auto's time over the best forced engine's
+    mean_target: float | None = None  # for the geometric mean of the cases that have a target
     ours: type[Nearz] = Nearz
 
     def run(self, all_cases: Sequence[Case], settings: Settings, report: Report) -> None:
@@ -88,6 +90,7 @@ class Race:
         columns = {**dict.fromkeys(names, 9), "auto over fastest peer": 0, "Other ratios": 31}
         table = Table(self.title, notes, [case.name for case in cases], columns)
         reasons = set()
+        ratios = []
         for case in cases:
             try:
                 task = case.make()
@@ -103,6 +106,11 @@ class Race:
             }
             times = [str((ours | theirs).get(name, "")) for name in names]
             table.row(case.name, [*times, *self._ratios(case, ours, theirs, report)])
+            if theirs and case.target:
+                ratios.append(min(r.seconds for r in theirs.values()) / ours["auto"].seconds)
+        if self.mean_target and ratios:
+            mean = report.at_least(statistics.geometric_mean(ratios), self.mean_target)
+            print(f"\nGeometric mean of the cases with a target: {mean}.")
         for text in reasons:
             print(text)
 

@@ -1,4 +1,4 @@
-"""Finds or installs nanoflann's header, and compiles the shim around it."""
+"""Finds or installs nanoflann's header, and compiles C++ against it."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ from bench.report import Unavailable
 BUILD = Path(__file__).resolve().parent.parent / "build"
 SHIM = Path(__file__).with_name("nanoflann_shim.cpp")
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")
-FLAGS = ["-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-pthread", "-fPIC", "-shared"]
+FLAGS = ["-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-pthread"]
 OLDEST = (1, 5, 0)  # the first with a parallel build
 # Each is followed by a folder, and leaves include/nanoflann.hpp in it.
 INSTALLERS = {
@@ -68,13 +68,19 @@ def find_header() -> Path:
 
 
 def compile_shim(c_type: str, dimensions: int) -> Path:
-    """The shared library for one type and dimension, reused while its inputs stay the same."""
-    header = find_header()
+    """The shared library for one type and dimension."""
     defines = [f"-DSHIM_REAL={c_type}", f"-DSHIM_DIMENSIONS={dimensions}"]
-    command = [*COMPILER, *FLAGS, *defines, f"-I{header.parent}", str(SHIM)]
-    inputs = (command, SHIM.read_bytes(), header.read_bytes(), machine.processor())
-    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
-    library = BUILD / f"nanoflann_{c_type}_{dimensions}d_{digest}.so"
+    return compile_source(SHIM, ["-fPIC", "-shared", *defines], [])
+
+
+def compile_source(source: Path, flags: list[str], archives: list[Path]) -> Path:
+    """The compiled file, reused while its inputs stay the same."""
+    header = find_header()
+    command = [*COMPILER, *FLAGS, *flags, f"-I{header.parent}", *map(str, [source, *archives])]
+    digest = hashlib.sha256(repr((command, machine.processor())).encode())
+    for path in (source, header, *archives):
+        digest.update(path.read_bytes())
+    library = BUILD / f"{source.stem}_{digest.hexdigest()[:12]}"
     if not library.exists():
         BUILD.mkdir(exist_ok=True)
         unfinished = library.with_suffix(f".{os.getpid()}")
@@ -83,6 +89,6 @@ def compile_shim(c_type: str, dimensions: int) -> Path:
         )
         if done.returncode:
             first_line = done.stderr.partition("\n")[0]
-            raise Unavailable(f"the shim does not compile against {header}: {first_line}")
+            raise Unavailable(f"{source.name} does not compile against {header}: {first_line}")
         unfinished.replace(library)
     return library
