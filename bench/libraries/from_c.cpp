@@ -182,7 +182,7 @@ void sliding_window(size_t count, size_t k) {
             theirs.ask_in_parallel(tree, asked);
         });
         same &= ours.matches(theirs);
-        if (first / step % 5 == 0) { // out of step with the rebuilds, which come every 13 steps
+        if (first / step % 5 == 0) { // out of step with the rebuilds, which come every 7 steps
             nearz_index *other = build(rows(points, first + step, count));
             fresh_time += seconds([&] { fresh.ask(other, asked); }, 2);
             sampled += seconds([&] { ours.ask(index, asked); }, 2);
@@ -209,6 +209,7 @@ void single_inserts(size_t count) {
             const nearz_points one = rows(points, row, 1);
             require(nearz_index_add(index, &one));
         }
+        Answer(1, 1).ask(index, rows(queries, 0, 1)); // It indexes the last of them.
     });
     const double their_time = seconds([&] {
         for (size_t row = 0; row < count; row++)

@@ -22,4 +22,4 @@ class Nearz(Library):
     def nearest(self, task: Task) -> Neighbors:
         if task.queries is None:
             return self.index.graph(task.k, include_self=task.include_self, threads=self.threads)
-        return self.index.query(task.queries, task.k, threads=self.threads)
+        return self.index.query(task.queries, task.k)

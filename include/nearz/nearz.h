@@ -148,14 +148,15 @@ NEARZ_API size_t nearz_index_tree(const nearz_index *index, nearz_node *nodes, d
  * index: guard it with a read-write lock if threads share it. */
 
 /* The new points get consecutive ids from nearz_index_id_count() on. A float32 index takes float64
- * points only if none of them needs rounding. */
+ * points only if none of them needs rounding. The next search or removal indexes all the points
+ * added since the last, so that one may allocate. */
 NEARZ_API nearz_status nearz_index_add(nearz_index *index, const nearz_points *points);
 
 /* An id that is unknown, already removed or given twice is an error. */
 NEARZ_API nearz_status nearz_index_remove(nearz_index *index, const int64_t *ids, size_t count);
 
 /* Rebuilds a changed index now, so that it searches as fast as a fresh one. Changes do this by
- * themselves once an eighth of the points are new or a quarter are gone. */
+ * themselves once enough of the points are new or gone. */
 NEARZ_API nearz_status nearz_index_compact(nearz_index *index);
 
 /* ---- Saving and loading ----

@@ -16,11 +16,11 @@ enum { LOCAL_DIMS = 32 };
 struct intake {
     nearz_index *index;
     struct nz_watch watch;
-    nearz_points given;  /* of the index's type */
-    nearz_points mapped; /* those, or a longer run of rows that ends with them */
+    nearz_points given; /* of the index's type */
+    nearz_points mapped;
     struct nz_mapping mapping;
     void *converted;
-    double *box; /* around the index and the new rows */
+    double *box; /* around the index and the new rows; NULL if its own box holds them */
     double local_box[2 * LOCAL_DIMS];
 };
 
@@ -57,18 +57,28 @@ static nearz_status map_rows(struct intake *intake, nearz_points rows) {
     intake->mapped = rows;
     if (!intake->index->map)
         return NEARZ_OK;
-    nz_free(intake->mapping.to);
     if (!(intake->mapping.to = nz_alloc(rows.count, nz_mapped_row_bytes(intake->index, rows.type))))
         return nz_out_of_memory();
     const struct nz_source source = source_of(intake, &rows);
     return nz_map_points(intake->index, &source, &intake->mapping, "points", &intake->mapped);
 }
 
+/* Spares a few rows the full checks. NaN lies inside no box. */
+static bool inside_box(const nearz_points *rows, const double *box) {
+    bool inside = rows->count <= NZ_LEAF;
+    for (size_t row = 0; inside && row < rows->count; row++)
+        for (size_t axis = 0; axis < rows->dims; axis++) {
+            const double value = nz_value_at(rows, row * rows->dims + axis);
+            inside &= value >= box[axis] && value <= box[rows->dims + axis];
+        }
+    return inside;
+}
+
 static nearz_status check_rows(struct intake *intake) {
     const nearz_index *index = intake->index;
     const size_t dims = index->space.dims;
     const nearz_status status = map_rows(intake, intake->given);
-    if (status)
+    if (status || inside_box(&intake->mapped, index->box))
         return status;
     double *box = intake->box =
         dims <= LOCAL_DIMS ? intake->local_box : nz_alloc(2 * dims, sizeof *box);
@@ -80,36 +90,8 @@ static nearz_status check_rows(struct intake *intake) {
     return nz_check_points(index, &intake->mapped, box);
 }
 
-/* These two take the rows from `first` on into the cloud. They return false if memory or room runs
- * out, and a search then sees no change. */
-static bool extend_flat(struct intake *intake, size_t first) {
-    nearz_index *index = intake->index;
-    struct nz_cloud flat = index->cloud;
-    const size_t row_bytes = nz_mapped_row_bytes(index, index->type);
-    if (!nz_scans_given(index))
-        memcpy((char *)flat.coords + first * row_bytes, intake->mapped.data,
-               intake->mapped.count * row_bytes);
-    flat.count += intake->mapped.count;
-    const struct nz_source source = source_of(intake, &intake->mapped);
-    return nz_extend_codes(&source, &flat, first);
-}
-
-static bool extend_tree(struct intake *intake, size_t first) {
-    nearz_index *index = intake->index;
-    struct nz_changes *changes = index->changes;
-    const size_t from =
-        changes->forest.count ? nz_forest_merge_point(&changes->forest, intake->given.count) : 0;
-    struct nz_cloud rows = changes->rows;
-    rows.count = first + intake->given.count;
-    const nearz_points all = {rows.coords, rows.count, rows.dims, index->type};
-    if (from == 0 || map_rows(intake, nz_points_from(&all, from, rows.count - from)))
-        return false;
-    const struct nz_source source = source_of(intake, &intake->mapped);
-    return nz_forest_merge(&changes->forest, &index->cloud, &rows, &source, nz_cuts_of(index));
-}
-
-/* Uses the room that the last rebuild left. Returns false if it is time for another. */
-static bool append(struct intake *intake) {
+/* Uses the room that the last rebuild left. */
+static void append(struct intake *intake) {
     nearz_index *index = intake->index;
     struct nz_changes *changes = index->changes;
     const size_t first = changes->rows.count;
@@ -119,17 +101,21 @@ static bool append(struct intake *intake) {
                         count * row_bytes);
     if (index->map == NZ_MAP_SPHERE)
         nz_wrap_longitudes(rows, count, index->type);
+    if (!index->cloud.nodes && !nz_scans_given(index)) {
+        const size_t mapped_bytes = nz_mapped_row_bytes(index, index->type);
+        memcpy((char *)index->cloud.coords + first * mapped_bytes, intake->mapped.data,
+               count * mapped_bytes);
+    }
     for (size_t i = 0; i < count; i++)
         changes->ids[first + i] = (uint32_t)(changes->rows.id_count + i);
-    if (!(index->options.engine == NEARZ_ENGINE_SCAN ? extend_flat : extend_tree)(intake, first))
-        return false;
     changes->rows.count += count;
     changes->rows.id_count += count;
     nz_index_share_rows(index);
-    memcpy(index->box, intake->box, 2 * index->space.dims * sizeof *index->box);
-    nz_index_measure(index);
+    if (intake->box) {
+        memcpy(index->box, intake->box, 2 * index->space.dims * sizeof *index->box);
+        nz_index_measure(index);
+    }
     index->needs_twin |= intake->mapping.rounded && !nz_scans_given(index);
-    return true;
 }
 
 /* A twin that cannot follow a change is built again when it is next needed. */
@@ -141,14 +127,16 @@ static void drop_twin_unless(nearz_index *index, bool followed) {
 static nearz_status add_rows(struct intake *intake, const nearz_points *points) {
     nearz_index *index = intake->index;
     const struct nz_changes *changes = index->changes;
-    const bool has_room = changes && changes->rows.count + points->count <= changes->rows.capacity;
+    const bool has_room = changes && changes->rows.count &&
+                          changes->rows.count + points->count <= changes->rows.capacity;
     if (has_room && index->cloud.norms)
         intake->mapping.norms = index->cloud.norms + changes->rows.count;
     nearz_status status = convert(intake, points);
     if (status || (status = check_rows(intake)))
         return status;
-    if (!has_room || !append(intake))
+    if (!has_room)
         return nz_index_rebuild(index, &intake->given);
+    append(intake);
     drop_twin_unless(index, !index->twin || nearz_index_add(index->twin, points) == NEARZ_OK);
     return NEARZ_OK;
 }
@@ -222,9 +210,10 @@ nearz_status nearz_index_remove(nearz_index *index, const int64_t *ids, size_t c
     if (!rows)
         return nz_out_of_memory();
     nearz_index *made = NULL;
-    nearz_status status = index->changes ? NEARZ_OK : nz_index_successor(index, &nothing, &made);
+    nearz_status status =
+        index->changes ? nz_index_catch_up(index) : nz_index_successor(index, &nothing, &made);
     struct nz_changes *changes = made ? made->changes : index->changes;
-    if (changes)
+    if (changes && !status)
         status = mark_removed(changes, ids, count, rows);
     if (status)
         nearz_index_free(made);
@@ -248,7 +237,8 @@ nearz_status nearz_index_compact(nearz_index *index) {
     if (!index)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index must not be NULL");
     const struct nz_changes *changes = index->changes;
-    return changes && (changes->removed || changes->forest.count > 1)
+    return changes && (changes->removed || changes->forest.count > 1 ||
+                       changes->indexed < changes->rows.count)
                ? nz_index_rebuild(index, &nothing)
                : NEARZ_OK;
 }

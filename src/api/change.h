@@ -4,12 +4,19 @@
 
 #include "api/index.h"
 
-/* Room for `count` rows and more, of which the caller fills the coordinates and the rising ids. */
-struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count);
+/* Room for `count` rows, of which the caller fills the coordinates and the rising ids, and for
+ * more. An index that is only `growing` gets more room, as rebuilds are all that its changes cost.
+ */
+struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count,
+                                    bool growing);
 
 /* Builds an index that takes over `changes`, also on failure. */
 nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
                                    const nearz_build_options *options, nearz_index **index);
+
+/* Indexes any rows that have been added. Whatever reads a changed index's cloud calls this first,
+ * so no thread is reading while it writes. */
+nearz_status nz_index_catch_up(const nearz_index *index);
 
 /* The index that answers double queries: this one, or its twin. */
 nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **wide);

@@ -61,7 +61,7 @@ static size_t changes_bytes(const nearz_index *index) {
         sizeof(uint32_t) * (index->cloud.capacity + index->cloud.node_capacity);
     return sizeof *changes + nz_cloud_bytes(&changes->rows, nz_type_bytes(index->type)) +
            changes->rows.capacity * (sizeof *changes->ids + sizeof *changes->live) +
-           (changes->forest.count ? tree_bytes : 0);
+           (changes->forest.places ? tree_bytes : 0);
 }
 
 size_t nearz_index_bytes(const nearz_index *index) {

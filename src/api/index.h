@@ -15,6 +15,10 @@ struct nz_changes {
     uint32_t *ids;
     uint8_t *live;
     size_t removed;
+    /* Added rows wait for the next search to take them into the cloud, so a run of additions is
+     * indexed once. */
+    atomic_size_t indexed;
+    atomic_int indexer;      /* the process in which a thread is doing that, or 0 */
     struct nz_forest forest; /* for a tree */
 };
 

@@ -1,5 +1,5 @@
 /* Shows users an index's tree. */
-#include "api/index.h"
+#include "api/change.h"
 
 struct listing {
     const nearz_index *index;
@@ -31,7 +31,7 @@ static void list_family(struct listing *listing, nz_family family, int64_t depth
 size_t nearz_index_tree(const nearz_index *index, nearz_node *nodes, double *boxes,
                         int64_t *order) {
     const struct nz_cloud *tree = &index->cloud;
-    if (!tree->nodes || nearz_index_count(index) != tree->count)
+    if (!tree->nodes || nearz_index_count(index) != tree->count || nz_index_catch_up(index))
         return 0;
     struct listing listing = {index, nodes, boxes, 0};
     if (tree->count > NZ_LEAF) { /* The tree keeps no node for its root, unless that is a leaf. */

@@ -4,11 +4,13 @@
 #include "api/error.h"
 #include "base/memory.h"
 
-struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count) {
+struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count,
+                                    bool growing) {
     struct nz_changes *changes = nz_alloc_zeroed(1, sizeof *changes);
     if (!changes)
         return NULL;
-    const size_t capacity = count + count / 8 + 2 * (size_t)NZ_LEAF;
+    const size_t capacity = count + count / (growing ? 5 : 16) + 2 * (size_t)NZ_LEAF;
+    changes->indexed = count;
     changes->ids = nz_alloc(capacity, sizeof *changes->ids);
     changes->live = nz_alloc(capacity, sizeof *changes->live);
     changes->rows = (struct nz_cloud){.count = count,
@@ -66,7 +68,8 @@ nearz_status nz_index_successor(const nearz_index *index, const nearz_points *ad
     const size_t first_id = nearz_index_id_count(index);
     const size_t row_bytes = index->dims * nz_type_bytes(index->type);
     struct nz_changes *changes =
-        nz_changes_alloc(kept + added->count, index->dims, index->type, first_id + added->count);
+        nz_changes_alloc(kept + added->count, index->dims, index->type, first_id + added->count,
+                         index->changes && !index->changes->removed);
     if (!changes)
         return nz_out_of_memory();
     nz_index_copy_points(index, changes->rows.coords, changes->ids);
@@ -103,7 +106,7 @@ nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
 static nearz_status build_twin(const nearz_index *index, nearz_index **twin) {
     const size_t count = nearz_index_count(index);
     struct nz_changes *changes =
-        nz_changes_alloc(count, index->dims, NEARZ_FLOAT64, nearz_index_id_count(index));
+        nz_changes_alloc(count, index->dims, NEARZ_FLOAT64, nearz_index_id_count(index), false);
     float *rows = nz_alloc(count * index->dims, sizeof *rows);
     if (!changes || !rows) {
         nz_changes_free(changes);
@@ -133,5 +136,5 @@ nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **
             nearz_index_free(built);
     }
     *wide = twin;
-    return NEARZ_OK;
+    return nz_index_catch_up(twin);
 }

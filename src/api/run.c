@@ -7,8 +7,10 @@
 enum {
     /* Fewer queries than this are not worth putting in order. */
     LEAST_ORDERED = 64,
-    /* Queries are ordered this many at a time, or as many as there are points if that is more. */
-    ORDERED_BLOCK = 1 << 21,
+    /* Queries are ordered in blocks: small enough to stay in cache, but dense among the points. */
+    LEAST_BLOCK = 1 << 16,
+    BLOCK_PER_POINT = 8,
+    LARGE_BLOCK = 1 << 21,
     /* A mask is summarised if there are fewer shown points than this to each query. */
     POINTS_PER_MASKED_QUERY = 512,
     TASKS_PER_THREAD = 16,
@@ -75,7 +77,9 @@ static bool search_tree_in_order(struct nz_run *run) {
     const struct nz_job all = run->job;
     const size_t first = (size_t)((const char *)all.rows - (const char *)search->queries.data) /
                          (all.space->dims * search->kernels->real_bytes);
-    const size_t blocks = nz_ceil_div(all.count, nz_max(ORDERED_BLOCK, all.points->count));
+    const size_t dense =
+        nz_min(nz_max(LEAST_BLOCK, BLOCK_PER_POINT * all.points->count), LARGE_BLOCK);
+    const size_t blocks = nz_ceil_div(all.count, nz_max(dense, all.points->count));
     bool done = true;
     run->job.ordered = &search->ordered;
     for (size_t block = 0; done && block < blocks; block++, run->job.first_row += run->job.count) {

@@ -66,7 +66,7 @@ static nearz_status check_search(struct nz_search *search, const nearz_index *in
 nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
                              const nearz_points *queries, const nearz_search_options *options) {
     nearz_status status = check_search(search, index, queries, options);
-    if (status)
+    if (status || (index->changes && (status = nz_index_catch_up(index))))
         return status;
     search->index = index;
     search->result_type = index->type;

@@ -89,7 +89,7 @@ static bool describe_index(const nearz_index *index, struct transfer *transfer, 
                            .flags = (index->automatic ? NZ_FLAG_AUTOMATIC : 0) |
                                     (tree && index->needs_twin ? NZ_FLAG_ROUNDED : 0)};
     size_t sizes[NZ_SECTIONS];
-    size_sections(index, count, cloud->node_count, sizes);
+    size_sections(index, count, tree ? cloud->node_count : 0, sizes);
     const void *parts[NZ_SECTIONS] = {
         [NZ_PERIODS] = index->options.periods, [NZ_ROWS] = index->given.coords};
     if (tree) {
@@ -231,7 +231,7 @@ static enum nz_fault build_from_rows(nearz_index **index, const struct nz_conten
             if (ids[row] >= (row + 1 < header->count ? ids[row + 1] : header->id_count))
                 return NZ_FAULT_STRUCTURE;
         struct nz_changes *changes =
-            nz_changes_alloc(header->count, header->dims, points->type, header->id_count);
+            nz_changes_alloc(header->count, header->dims, points->type, header->id_count, false);
         if (changes) {
             memcpy(changes->rows.coords, points->data, header->bytes[NZ_ROWS]);
             memcpy(changes->ids, ids, header->bytes[NZ_ROW_IDS]);

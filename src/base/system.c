@@ -147,6 +147,14 @@ unsigned nz_usable_cpus(void) {
     return cpus < 1 ? 1 : (unsigned)nz_min((size_t)cpus, quota_cpus);
 }
 
+int nz_process_id(void) {
+    return getpid();
+}
+
+void nz_pause(void) {
+    (void)nanosleep(&(struct timespec){0, 20000}, NULL);
+}
+
 uint64_t nz_now(void) {
     struct timespec now;
     (void)clock_gettime(CLOCK_MONOTONIC, &now);

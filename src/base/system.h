@@ -25,6 +25,11 @@ size_t nz_cgroup_bytes(const char *membership, const char *mount);
 /* The most memory that the process could still fill, as far as the system tells. */
 size_t nz_available_bytes(void);
 
+int nz_process_id(void);
+
+/* Lets other threads run for a moment. */
+void nz_pause(void);
+
 /* Nanoseconds on a monotonic clock. */
 uint64_t nz_now(void);
 

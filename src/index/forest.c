@@ -59,8 +59,7 @@ static void adopt(struct nz_forest *forest, struct nz_cloud *tree, const struct 
     }
     if (nz_is_leaf(&subtree->root)) /* It has no nodes but its place in the top family. */
         subtree->end_node = first_node;
-    tree->count = first + part->count;
-    tree->live = forest->live;
+
     nz_forest_join(forest, tree);
 }
 
@@ -73,6 +72,7 @@ bool nz_forest_start(struct nz_forest *forest, struct nz_cloud *tree, const stru
     if (!forest->boxes || !forest->places || !forest->live)
         return false;
     const struct nz_cloud whole = *tree;
+    tree->live = forest->live;
     keep_box(forest, tree->dims, 0, box);
     adopt(forest, tree, rows, &whole, 0, 0);
     return true;
@@ -81,7 +81,7 @@ bool nz_forest_start(struct nz_forest *forest, struct nz_cloud *tree, const stru
 size_t nz_forest_merge_point(const struct nz_forest *forest, size_t added) {
     const struct nz_node *last = &forest->subtrees[forest->count - 1].root;
     size_t first = last->begin + last->count;
-    for (size_t i = forest->count; i-- > 0;) {
+    for (size_t i = forest->count; --i > 0;) {
         const struct nz_node *before = &forest->subtrees[i].root;
         /* Single points gather in a leaf before they disturb anything larger. */
         if (!nz_is_leaf(before) && (added <= NZ_LEAF || before->count >= RATIO * added))
@@ -127,10 +127,13 @@ bool nz_forest_merge(struct nz_forest *forest, struct nz_cloud *tree, const stru
     }
     struct nz_cloud part = {0};
     double *box = nz_alloc(2 * tree->dims, sizeof *box);
-    const bool fits = box && nz_find_box(source, NULL, source->rows.count, box) &&
-                      nz_build_tree(source, cuts, box, &part) &&
-                      first_node + part.node_count + NZ_FANOUT <= tree->node_capacity;
-    if (fits) {
+    bool built = box && nz_find_box(source, NULL, source->rows.count, box) &&
+                 nz_build_tree(source, cuts, box, &part);
+    if (built && part.node_count > part.count / 4) {
+        nz_cloud_free(&part); /* Medians make full enough leaves for the room that a tree leaves. */
+        built = nz_build_tree(source, NZ_CUT_MEDIAN, box, &part);
+    }
+    if (built) {
         memcpy((char *)tree->coords + first * row_bytes, part.coords, part.count * row_bytes);
         memcpy((char *)tree->boxes + first_node * 2 * row_bytes, part.boxes,
                part.node_count * 2 * row_bytes);
@@ -140,7 +143,7 @@ bool nz_forest_merge(struct nz_forest *forest, struct nz_cloud *tree, const stru
     }
     nz_free(box);
     nz_cloud_free(&part);
-    return fits;
+    return built;
 }
 
 void nz_forest_remove(struct nz_forest *forest, const struct nz_cloud *tree, size_t row) {

@@ -28,11 +28,12 @@ struct nz_forest {
 bool nz_forest_start(struct nz_forest *forest, struct nz_cloud *tree, const struct nz_cloud *rows,
                      size_t coord_bytes, const double *box);
 
-/* The first row of the subtree that `added` more rows would be part of. 0 calls for a new tree. */
+/* The first row of the subtree that `added` more rows would be part of. The first subtree is never
+ * absorbed. */
 size_t nz_forest_merge_point(const struct nz_forest *forest, size_t added);
 
-/* Makes one subtree of the source, which is the mapped `rows` from a merge point on. If memory or
- * the tree's room runs out, it returns false and has changed nothing. */
+/* Makes one subtree of the source, which is the mapped `rows` from a merge point on. If memory runs
+ * out, it returns false and has changed nothing. */
 bool nz_forest_merge(struct nz_forest *forest, struct nz_cloud *tree, const struct nz_cloud *rows,
                      const struct nz_source *source, enum nz_cuts cuts);
 

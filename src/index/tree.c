@@ -258,7 +258,7 @@ static size_t grow_top(struct builder *builder) {
     /* A tree has fewer nodes than the binary cuts that it stands for, so this never grows. */
     struct grove grove = {.count = below, .capacity = below + builder->piece_count, .open = open};
     const size_t spare = builder->cutter.source.spare;
-    tree->node_capacity = spare ? spare / 8 + 2 * (size_t)NZ_FANOUT : 0;
+    tree->node_capacity = spare ? spare / 4 + 4 * (size_t)NZ_FANOUT : 0;
     grove.nodes = tree->nodes = nz_alloc(grove.capacity + tree->node_capacity, sizeof *tree->nodes);
     if (!tree->nodes)
         return SIZE_MAX;

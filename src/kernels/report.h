@@ -21,7 +21,10 @@ static void chords_to_metres(real *values, size_t count, bool single) {
 
 /* Works in place, and in whole vectors. */
 NZ_INLINE void take_roots(const struct nz_space *space, real *values, size_t count) {
-    if (space->report == NZ_REPORT_ROOT) {
+    if (space->report == NZ_REPORT_ROOT &&
+        count == 1) { /* A double root rounds to the same float. */
+        values[0] = (real)sqrt((double)values[0]);
+    } else if (space->report == NZ_REPORT_ROOT) {
         for (size_t i = 0; i < count; i += LANES)
             v_store(values + i, v_sqrt(v_load(values + i)));
     } else if (space->report == NZ_REPORT_HALF) {

@@ -45,11 +45,20 @@ NZ_INLINE bool shortlist_admits(const struct shortlist *list, real bound, uint32
     return bound < list->limit || least_id < list->limit_id;
 }
 
-/* Offers the chosen lanes of up to a leaf of distances. */
+/* Offers the chosen lanes, at least one and all within the limit, of up to a leaf of distances. */
 NZ_INLINE void shortlist_offer(struct shortlist *list, const vreal *distances, const size_t vectors,
                                const uint32_t *ids, uint32_t lanes) {
-    if (list->wanted == 1) /* Only the nearest and its equals matter. */
-        lanes &= lanes_within(distances, vectors, least_among(distances, vectors, lanes));
+    if (list->wanted == 1) { /* The list is always settled. */
+        const real least = least_among(distances, vectors, lanes);
+        lanes &= lanes_within(distances, vectors, least);
+        uint32_t id = least < list->limit ? UINT32_MAX : list->limit_id;
+        for (; lanes; lanes &= lanes - 1)
+            id = ids[nz_lowest_bit(lanes)] < id ? ids[nz_lowest_bit(lanes)] : id;
+        list->found.distances[0] = list->limit = least;
+        list->found.ids[0] = list->limit_id = id;
+        list->count = list->sorted = 1;
+        return;
+    }
     list->count = append_lanes(list->found, list->count, distances, vectors, ids, lanes);
     if (list->count >= list->due)
         shortlist_settle(list);
