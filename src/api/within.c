@@ -28,7 +28,7 @@ static struct nz_job ball_job(struct nz_search *search, nearz_radii radii, size_
 static bool count_balls(struct nz_run *run, int64_t *counts) {
     run->job.counts = counts;
     const bool searches = run->job.count && run->job.wanted;
-    if (run->job.count && (!searches || (run->search->own && run->search->index->changes)))
+    if (counts && (!searches || (run->search->own && run->search->index->changes)))
         memset(counts, 0, run->job.count * sizeof *counts);
     return !searches || nz_run(run);
 }

@@ -44,7 +44,9 @@ static bool is_close(double found, double expected) {
 static void check_row(const struct answers *answers, const nearz_voting *voting,
                       const nearz_table *table, size_t row, size_t output) {
     const int64_t *ids = table->ids + row * table->k;
-    double votes[CLASSES] = {0}, total = 0, sum = 0;
+    double votes[CLASSES] = {0};
+    double total = 0;
+    double sum = 0;
     size_t first_rank[CLASSES] = {0};
     bool matched = false;
     for (size_t rank = 0; rank < table->k && ids[rank] < POINTS; rank++) {
@@ -82,7 +84,8 @@ static nearz_voting voting_for(uint64_t number) {
 }
 
 static void check_case(const nearz_points *points, const nearz_points *queries, uint64_t bits) {
-    static struct answers found, again;
+    static struct answers found;
+    static struct answers again;
     nearz_index *index = build(points, NEARZ_ENGINE_ZCURVE + (bits >> 8) % 3, 1);
     nearz_voting voting = voting_for(bits);
     struct request request =
@@ -131,7 +134,9 @@ static void predictions_equal_the_loop_in_any_blocks(void) {
 static void check_scores(const nearz_index *index, nearz_voting voting,
                          nearz_search_options options) {
     static struct answers found;
-    double accuracies[MOST_K][OUTPUTS], errors[MOST_K][OUTPUTS], shared[MOST_K][OUTPUTS];
+    double accuracies[MOST_K][OUTPUTS];
+    double errors[MOST_K][OUTPUTS];
+    double shared[MOST_K][OUTPUTS];
     CHECK_OK(nearz_score_labels(index, labels, &voting, &options, *accuracies));
     CHECK_OK(nearz_score_targets(index, targets, &voting, &options, *errors));
     options.threads = 3;
@@ -140,7 +145,9 @@ static void check_scores(const nearz_index *index, nearz_voting voting,
     for (voting.k = 1; voting.k <= MOST_K; voting.k++) {
         answer(index, NULL, &voting, &options, &found);
         for (size_t output = 0; output < OUTPUTS; output++) {
-            double hits = 0, squares = 0, total = 0;
+            double hits = 0;
+            double squares = 0;
+            double total = 0;
             for (size_t id = 0; id < POINTS; id++) {
                 const double weight = voting.sample_weights ? weights_of[id] : 1;
                 if (weight == 0 || (options.mask && !shown[id]))
