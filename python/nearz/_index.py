@@ -65,16 +65,13 @@ class Index(Store):
         Results have shape (m, k), or (k,) for one flat point.
         """
         array = self._rows(queries)
-        # One point takes under a microsecond to search, so the usual case skips what calls it can.
-        if type(k) is not int or k < 1:
-            k = at_least(1, k, "k")
-        plain = threads is None and mask is None
-        common = (0, progress, None) if plain else options(threads, progress, mask)
+        k = at_least(1, k, "k")
+        common = options(threads, progress, mask)
         shape = k if array.ndim == 1 else (len(array), k)
         distances = np.empty(shape, self._result_dtype(array))
         ids = np.empty(shape, INT64)
         _core.query(self._handle, common, array, max_distance, distances, ids)
-        return tuple.__new__(Neighbors, (distances, ids))
+        return tuple.__new__(Neighbors, (distances, ids))  # twice as quick as the constructor
 
     @steady
     def graph(
