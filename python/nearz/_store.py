@@ -1,7 +1,7 @@
 """What an index holds: building it, changing it and saving it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial, wraps
 from typing import (
     Any,
@@ -41,6 +41,7 @@ Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 # In the order of the C enums.
 _ENGINES: tuple[Engine, ...] = get_args(Engine)
 _METRICS: tuple[Metric, ...] = get_args(Metric)
+_LARGEST_ID = 2**63 - 1
 
 _Store = TypeVar("_Store", bound="Store")
 _Rest = ParamSpec("_Rest")
@@ -189,12 +190,17 @@ class Store:
         first = _core.add(array, self._handle)
         return np.arange(first, first + (len(array) if array.ndim == 2 else 1), dtype=INT64)
 
-    def remove(self, ids: ArrayLike) -> None:
+    def remove(self, ids: ArrayLike | Set[int]) -> None:
         """Remove points. Other ids do not change, and these are never given out again."""
-        array = np.asarray(ids)
+        array = np.asarray(list(ids) if isinstance(ids, Set) else ids)
         if array.size and (array.dtype.kind not in "iu" or array.ndim > 1):
             found = f"{array.dtype} of shape {array.shape}"
             raise ValueError(f"ids must be one integer or a flat list of them, not {found}")
+        if array.dtype.kind == "u" and array.max(initial=0) > _LARGEST_ID:  # It would wrap round.
+            row = array.argmax()
+            raise ValueError(
+                f"ids: row {row} has the id {array.flat[row]}, which was never given out"
+            )
         _core.remove_ids(np.require(array.reshape(-1), INT64, ["C", "A"]), self._handle)
 
     def compact(self) -> None:
@@ -221,7 +227,7 @@ class Store:
 
     def _rows(self, rows: ArrayLike, what: str = "queries") -> Floats:
         array = as_floats(rows, what)
-        if not 1 <= array.ndim <= 2:
+        if not (array.ndim == 2 or (array.ndim == 1 and len(array))):
             raise ValueError(
                 f"{what} must have shape (m, {self._dims}) or ({self._dims},), not {array.shape}"
             )

@@ -164,3 +164,8 @@ def test_without_matplotlib_the_extra_is_named(nearz, monkeypatch):
     monkeypatch.delitem(sys.modules, "nearz.plot")
     monkeypatch.delitem(sys.modules, "nearz.cli.pictures", raising=False)
     assert "pip install 'nearz[plot]'" in nearz("plot a.npy -o a.png", a=GRID).err
+
+
+def test_no_points_are_not_blamed_on_their_coordinates():
+    with pytest.raises(ValueError, match="no points to draw"):
+        plot.points(np.empty((0, 2)))

@@ -313,3 +313,9 @@ print(tree.query_pairs(2), tree.sparse_distance_matrix(tree, 1, output_type="dic
 print(hasattr(tree, "size"), tree.maxes, tree.data.flags.writeable)
 """
     assert run_python(code) == "{(0, 1)} {(0, 0): 0.0, (1, 1): 0.0}\nFalse [2.] False"
+
+
+@pytest.mark.parametrize("bound", [-1, np.nan])
+def test_a_bad_upper_bound_is_called_by_its_name(bound):
+    with pytest.raises(ValueError, match=f"distance_upper_bound .* but is {bound}$"):
+        KDTree([[0.0]]).query([0], distance_upper_bound=bound)

@@ -89,8 +89,10 @@ class Canvas:
             raise TypeError(f"unexpected keyword {unknown.pop()!r}")
         self.points = data.points() if isinstance(data, Index) else np.asarray(data)
         shape = self.points.shape
-        if len(shape) != 2 or shape[0] < 1 or shape[1] < 2:
+        if len(shape) != 2 or shape[1] < 2:
             raise ValueError(f"a picture needs points with two or more coordinates, not {shape}")
+        if not shape[0]:
+            raise ValueError("there are no points to draw")
         self.on_globe = isinstance(data, Index) and data.metric == "haversine"
         self.dims = list(options.get("dims", (1, 0) if self.on_globe else (0, 1)))
         if len(self.dims) != 2 or len(set(self.dims) & set(range(shape[1]))) != 2:

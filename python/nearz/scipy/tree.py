@@ -89,6 +89,10 @@ class cKDTree(Attributes):
         queries, shape = as_queries(x, self._dims)
         index = self._index(p)
         threads = self._threads if workers is None else as_threads(workers)
+        if not distance_upper_bound >= 0:
+            raise ValueError(
+                f"distance_upper_bound must not be negative or NaN, but is {distance_upper_bound}"
+            )
         cap = inf if distance_upper_bound == inf else nextafter(distance_upper_bound, 0)
         try:
             if isinstance(ranks, int):
