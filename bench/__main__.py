@@ -14,7 +14,8 @@ from bench.settings import ENGINES, Settings
 
 
 def parse_arguments() -> argparse.Namespace:
-    known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    names = (module.name for module in pkgutil.iter_modules(suites.__path__))
+    known = sorted(names, key=lambda name: name != "knn")  # the main job first
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(known)} (default: all)")

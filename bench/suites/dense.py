@@ -1,5 +1,6 @@
-"""Tables and embeddings: 8 to 1,536 dimensions, against the peers that rank by dot products."""
+"""Tables and embeddings: 8 to 4,096 dimensions, against the peers that rank by dot products."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,11 @@ from bench.settings import ENGINES, TREES, Settings
 from bench.task import Array, Neighbors, Task
 
 K = 10
-GAUSSIAN_SIZES = {d: 100_000 for d in (8, 12, 16, 32, 64, 128)} | {768: 50_000, 1536: 25_000}
+GAUSSIAN_SIZES = {d: 100_000 for d in (8, 12, 16, 32, 64, 128)} | {
+    768: 50_000,
+    1536: 25_000,
+    4096: 10_000,
+}
 
 
 class BlasPeer(Library):
@@ -81,6 +86,20 @@ def surface(count: int, dimensions: int, queries: int) -> Task:
     return Task(rows[:count], rows[count:], K)
 
 
+def awkward(change: Callable[[Array], Array], count: int, queries: int) -> Task:
+    rows = change(gaussian(count + queries, 64, 0).points).astype(np.float32)
+    return Task(rows[:count], rows[count:], K)
+
+
+# Ways in which real tables could defeat a quantiser.
+AWKWARD: dict[str, Callable[[Array], Array]] = {
+    "a few rows 10,000x larger": lambda x: x * np.where(np.arange(len(x)) % 997, 1, 1e4)[:, None],
+    "columns 100,000x apart": lambda x: x * np.geomspace(1, 1e5, x.shape[1]),
+    "offset by 1,000": lambda x: x + 1000,
+    "each row 100 times": lambda x: x[np.arange(len(x)) % (len(x) // 100)],
+}
+
+
 def real(name: str) -> Array:
     """As float32, which is all that faiss takes."""
     return data.real(name).astype(np.float32)
@@ -98,12 +117,16 @@ def cases(settings: Settings) -> list[Case]:
             Case(
                 f"Gaussian {count // 1000}k x {d}, 2,000 queries",
                 partial(gaussian, settings.size(count), d, queries),
-                4 if d <= 32 else 2,
+                4 if d <= 32 else 2 if d <= 1536 else None,
             )
             for d, count in GAUSSIAN_SIZES.items()
         ),
         Case("uniform 100k x 12, 2,000 queries", partial(uniform, tenth, 12, queries)),
         Case("3-D surface 100k x 16, 2,000 queries", partial(surface, tenth, 16, queries)),
+        *(
+            Case(f"100k x 64, {name}", partial(awkward, change, tenth, queries))
+            for name, change in AWKWARD.items()
+        ),
         Case("letter, graph", letter, 4),
         Case("optdigits, graph", lambda: Task(real("optdigits"), k=K), 2),
         Case("SIFT, 1,000 queries", lambda: Task(real("sift_base"), real("sift_query"), K), 2),
