@@ -27,18 +27,6 @@ def test_graph_and_what_it_says(nearz):
     assert nearz("graph a.csv --quiet").err == ""
 
 
-def test_names_in_an_unknown_code_page_are_not_guessed(nearz, tmp_path):
-    (tmp_path / "a.csv").write_bytes("code,name,x,y\nA,Мир,0,0\nB,Дом,3,4\n".encode("cp1251"))
-    outcome = nearz("graph a.csv --id code")
-    assert outcome.rows[0] == (0, 1, 1, 5, "A", "B")
-    assert "read as cp1252" in outcome.err
-    for command in ("graph a.csv --id name", "classify a.csv --label name"):
-        outcome = nearz(command)
-        assert outcome.status == 1
-        assert "column name have several readings" in outcome.err
-    assert nearz("graph a.csv --id name --encoding cp1251").rows[0][4:] == ("Мир", "Дом")
-
-
 def test_self_comes_first_on_request(nearz):
     rows = nearz("graph a.csv -k 1 --include-self", a="2,2\n2,2\n").rows
     assert rows == [(0, 1, 0, 0), (1, 1, 1, 0)]

@@ -28,12 +28,6 @@ SAME = {
     "no header": ROWS,
     "byte-order mark": "\ufeff" + CLEAN,
     "byte-order mark, no header": "\ufeff" + ROWS,
-    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16, big-endian": ("\ufeff" + ROWS).encode("utf-16-be"),
-    "UTF-16, gzipped": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
-    "UTF-32": CLEAN.encode("utf-32"),
-    "cp1252": ("Höhen\r\n" + GERMAN.replace("1204", "1\u00a0204")).encode("cp1252"),
-    "Shift JIS": ("測量、北\n" + CLEAN).encode("shift_jis"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
@@ -124,9 +118,7 @@ REFUSED = {
     "only ids": ("id,name\n1,a\n2,b\n", "no columns that look like coordinates"),
     "only words": ("a,b\nc,d\n", "no rows of numbers"),
     "nothing": ("\n \n", "is empty"),
-    "UTF-16 with no mark": ("name,x\nCafé,1\n".encode("utf-16-le"), "--encoding"),
-    "not the UTF-8 of its mark": (b"\xef\xbb\xbfname,x\nCaf\xe9,1\n", "--encoding"),
-    "cut-off UTF-16": (CLEAN.encode("utf-16")[:-1], "not utf-16 text"),
+    "not UTF-8": ("name,x\nCafé,1\n".encode("cp1252"), "--encoding"),
     "cut-off gzip": (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
 }
 

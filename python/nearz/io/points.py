@@ -66,7 +66,7 @@ def extract(
     if on_sphere:
         usable[:, 0] &= (values[:, 0] >= -90) & (values[:, 0] <= 90)
     if selection.label is not None:
-        labels = _labels(table.verbatim(selection.label), tidy=not numeric_label)
+        labels = _labels(table.text(selection.label), tidy=not numeric_label)
         missing = to_numpy(pc.binary_length(labels), np.int32) == 0
         targets = table.values([selection.label])[:, 0] if numeric_label else None
         fine = ~missing if targets is None else np.isfinite(targets)
@@ -111,7 +111,7 @@ def _labels(cells: pa.ChunkedArray, *, tidy: bool) -> pa.Array:
 
 
 def _text(table: Table, column: int | None) -> pa.Array | None:
-    return None if column is None else table.verbatim(column).combine_chunks()
+    return None if column is None else table.text(column).combine_chunks()
 
 
 def read_points(

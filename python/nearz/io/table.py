@@ -102,10 +102,6 @@ class Table(Heading, ABC):
     def text(self, column: int) -> pa.ChunkedArray:
         """The column as strings."""
 
-    def verbatim(self, column: int) -> pa.ChunkedArray:
-        """The column as strings that will be passed on, and so must be spelled right."""
-        return self.text(column)
-
     def place(self, row: int) -> str:
         """Where a person finds the row, such as "a.csv, line 7"."""
         return f"{self.source}, row {row}"

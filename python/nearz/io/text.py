@@ -4,14 +4,13 @@ Every cell is read as a string, so that names keep their spelling, only the chos
 be numbers, and a message can quote what the file says.
 """
 
-import codecs
 import csv
 import io
 import re
 from collections import deque
 from collections.abc import Sequence
 from itertools import islice
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,12 +34,6 @@ _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 1 << 17
 _SAMPLE_CELLS = 100
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
-# The mark of little-endian UTF-32 begins with that of UTF-16.
-_WIDE_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
-_NAME_IT = "name its encoding, as in --encoding cp1252 or --encoding utf-16"
 
 
 class TextTable(Table):
@@ -55,7 +48,7 @@ class TextTable(Table):
         self._decimal = options.decimal
         self._found_decimal: str | None = None  # from columns that were read before
         skipped = options.skip_rows or 0
-        data, self._guessed_letters = _utf8(stream, source, options.encoding)
+        data = _utf8(stream, source, options.encoding)
         head = _first_lines(data, skipped)
         layout = self._layout = find_layout([x.decode() for x in head[skipped:]], source, options)
         self._lines_above = skipped + layout.start
@@ -78,8 +71,6 @@ class TextTable(Table):
         self._summary_row: int | None = None
 
         super().__init__(source, len(self._records), layout.width, layout.names)
-        if self._guessed_letters:
-            self.notes.append("not utf-8 text, so read as cp1252; --encoding names another")
         if layout.titles:
             self.notes.append(f"passed over {layout.titles} line(s) of text above the table")
         if self.rows and (blanks := self._records[-1] - self._records[0] + 1 - self.rows):
@@ -227,15 +218,6 @@ class TextTable(Table):
     def text(self, column: int) -> pa.ChunkedArray:
         return self._columns[column]
 
-    def verbatim(self, column: int) -> pa.ChunkedArray:
-        cells = self._columns[column]
-        if self._guessed_letters and not pc.all(pc.string_is_ascii(cells)).as_py():
-            raise InputError(
-                f"{self.source} is not utf-8 text, so the letters in column {self.title(column)} "
-                f"have several readings; {_NAME_IT}"
-            )
-        return cells
-
     def place(self, row: int) -> str:
         return f"{self.source}, line {self._line(int(self._records[row]))}"
 
@@ -261,42 +243,24 @@ class TextTable(Table):
         )
 
 
-def _utf8(stream: IO[bytes], source: str, encoding: str) -> tuple[bytearray, bool]:
-    """The whole text in UTF-8, without a byte-order mark, and every line ended by a line feed.
-
-    Also whether its code page was guessed: spreadsheets save in the local one, and numbers read
-    the same in all of them.
-    """
-    if encoding == "utf-8":
-        start = _peek(stream)
-        encoding = next((e for e, marks in _WIDE_MARKS.items() if start.startswith(marks)), "utf-8")
-    data, guessed = bytearray(), False
-    text = io.TextIOWrapper(stream, encoding, "surrogateescape" if encoding == "utf-8" else None)
+def _utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
+    """The whole text in UTF-8, without a byte-order mark, and every line ended by a line feed."""
+    data = bytearray()
+    text = io.TextIOWrapper(stream, encoding)
     try:
         while piece := text.read(1 << 20):
-            try:
-                data += piece.encode()
-            except UnicodeError:
-                data += piece.encode(errors="surrogateescape")
-                guessed = True
-        if guessed:
-            if data.startswith(codecs.BOM_UTF8) or b"\0" in data:
-                raise UnicodeError
-            data = bytearray(data.decode("cp1252", "replace").encode())
+            data += piece.encode()
     except UnicodeError:
-        raise InputError(f"{source} is not {encoding} text; {_NAME_IT}") from None
+        raise InputError(
+            f"{source} is not {encoding} text; name its encoding, "
+            "as in --encoding cp1252 or --encoding utf-16"
+        ) from None
     finally:
         text.detach()
-    if data.startswith(codecs.BOM_UTF8):
-        del data[: len(codecs.BOM_UTF8)]
+    if data.startswith(mark := "\N{BYTE ORDER MARK}".encode()):
+        del data[: len(mark)]
     data += b"\n" * (not data.endswith(b"\n"))
-    return data, guessed
-
-
-def _peek(stream: IO[bytes]) -> bytes:
-    if isinstance(stream, io.BytesIO):
-        return stream.getvalue()[:4]
-    return cast("io.BufferedReader", stream).peek(4)
+    return data
 
 
 def _first_lines(data: bytearray, skipped: int) -> list[bytearray]:
