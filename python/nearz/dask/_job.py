@@ -150,8 +150,10 @@ class Job:
         boxes = [tasks.add("box", (i,), steps.box, shard, i) for i, shard in enumerate(shards)]
         directory = tasks.add("directory", (), join, boxes)
 
+        sizes = askers.chunks[0]
+        ends = tasks.add("ends", (), np.cumsum, sizes)
         searches = [
-            tasks.add("home", (i,), steps.search_home, i, *both, directory, landmarks)
+            tasks.add("home", (i,), steps.search_home, i, *both, directory, landmarks, ends)
             for i, both in enumerate(zip(shards, queries, strict=True))
         ]
         homes, self._sent, questions = ([tasks.part(s, i) for s in searches] for i in range(3))
@@ -159,14 +161,12 @@ class Job:
         mail = [call(steps.reply, *both) for both in zip(shards, asked, strict=True)]
         replies = tasks.exchange("reply", mail, count, FORWARDING_PARTS)
 
-        sizes = askers.chunks[0]
-        ends = tasks.add("ends", (), np.cumsum, sizes)
-        mail = [
-            call(steps.settle, *each, ends) for each in zip(homes, self._sent, replies, strict=True)
-        ]
-        settled = tasks.exchange("settle", mail, len(sizes), BULK_PARTS)
+        # Most answers are final at home and leave at once; the others follow as corrections.
+        early = tasks.exchange("answer", homes, len(sizes), BULK_PARTS)
+        mail = [call(steps.settle, *both, ends) for both in zip(self._sent, replies, strict=True)]
+        late = tasks.exchange("settle", mail, len(sizes), FORWARDING_PARTS)
         return [
-            tasks.add("collect", (i,), steps.collect, settled[i], first, sizes[i])
+            tasks.add("collect", (i,), steps.collect, early[i] + late[i], first, sizes[i])
             for i, (_, first) in enumerate(_chunks(askers))
         ]
 

@@ -56,9 +56,10 @@ class Steps:
         queries: Parcel | None,
         directory: Parcel,
         landmarks: Parcel | None,
+        ends: NDArray[np.int64],
     ) -> tuple[Parcel, Parcel, Parcel]:
-        """Return the queries' ids with their answers so far; the forwarded rows with their slots,
-        which number the distinct ones; and mail of senders, slots and queries for other shards."""
+        """Return the answers so far, as mail for the chunks; the forwarded ones again, after slots
+        that number the distinct queries; and mail of senders, slots and queries for others."""
         space, question = self.space, self.question
         ids, rows = queries or shard
         found = question.ask(space, shard, rows if queries else None, self.total)
@@ -79,31 +80,27 @@ class Steps:
         asked = np.concatenate([np.empty(0, np.intp), *batches])
         targets = np.repeat(shards[reached], np.array([len(each) for each in batches], np.intp))
         mail = targets, np.full(len(asked), number, np.int32), asked, rows[sent[asked]]
-        return (ids, *found), (forwarded, slots), mail
+        return _to_chunks(ends, ids, found), (slots, *take((ids, *found), forwarded)), mail
 
     def reply(self, shard: Parcel, parcels: Sequence[Parcel]) -> Parcel:
         senders, slots, queries = join(parcels)
         return senders, slots, *self.question.ask(self.space, shard, queries, self.total)
 
-    def settle(
-        self, home: Parcel, sent: Parcel, replies: Sequence[Parcel], ends: NDArray[np.int64]
-    ) -> Parcel:
-        """Return the whole answers as mail for the chunks that end at those ids."""
-        (ids, *answers), (forwarded, slots) = home, sent
+    def settle(self, sent: Parcel, replies: Sequence[Parcel], ends: NDArray[np.int64]) -> Parcel:
+        """Return the whole answers of the forwarded queries, as mail for the chunks."""
+        slots, ids, *answers = sent
         away = self.question.blank(self.space, slots.max(initial=-1) + 1, self.total)
         for reply in replies:
             self.question.merge(away, reply[1:], reply[0])
-        found = tuple(array.copy() for array in answers)
-        self.question.merge(found, take(away, slots), forwarded)
-        counts = np.diff(np.searchsorted(ids, ends), prepend=0)
-        return np.repeat(np.arange(len(ends), dtype=np.int32), counts), ids, *found
+        return _to_chunks(ends, ids, self.combine([tuple(answers), take(away, slots)]))
 
     def collect(self, parcels: Sequence[Parcel], first: int, count: int) -> Parcel:
+        """A later parcel's rows replace an earlier one's."""
         found = tuple(np.empty((count, *a.shape[1:]), a.dtype) for a in parcels[0][1:])
         for ids, *arrays in parcels:
             rows = ids - first
             for whole, part in zip(found, arrays, strict=True):
-                whole[rows] = part
+                _whole_rows(whole)[rows] = _whole_rows(part)
         return self.question.finish(self.space, found, first)
 
     # Where every shard is asked.
@@ -122,6 +119,17 @@ class Steps:
 
     def conclude(self, answers: Sequence[Parcel], first: int) -> Parcel:
         return self.question.finish(self.space, self.combine(answers), first)
+
+
+def _to_chunks(ends: NDArray[np.int64], ids: NDArray[np.int64], answers: Parcel) -> Parcel:
+    """Address answers with rising ids to the chunks that end at those ids."""
+    counts = np.diff(np.searchsorted(ids, ends), prepend=0)
+    return np.repeat(np.arange(len(ends), dtype=np.int32), counts), ids, *answers
+
+
+def _whole_rows(array: NDArray[Any]) -> NDArray[Any]:
+    """View each row as one item, which NumPy moves much faster."""
+    return array if array.ndim == 1 else array.view(f"V{array.shape[1] * array.itemsize}")[:, 0]
 
 
 def _distinct(rows: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
