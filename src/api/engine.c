@@ -30,6 +30,27 @@ static nearz_points take_sample(const nearz_points *points, size_t count, void *
     return (nearz_points){to, count, points->dims, points->type};
 }
 
+/* Thinning can strip a tight cluster of the very neighbours that make it cheap, so the two
+ * costliest probes are left out; the divisor is what makes up for them in ordinary data. 0 on
+ * failure. */
+static double typical_work(struct nz_search *search) {
+    double distances[PROBE_K];
+    int64_t ids[PROBE_K];
+    const nearz_table table = {distances, ids, 1, PROBE_K, search->result_type};
+    size_t total = 0;
+    size_t most = 0;
+    size_t second = 0;
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        if (!nz_fill_table(search, NZ_SELF_UNKNOWN, probe, &table))
+            return 0;
+        const size_t work = search->workers->work;
+        total += work;
+        second = nz_max(second, nz_min(most, work));
+        most = nz_max(most, work);
+    }
+    return (double)(total - most - second) / (PROBES - 3.5);
+}
+
 /* The leaves that a query visits in a tree of these points, or 0 on failure. */
 static double leaves_visited(const nearz_points *points, const nearz_points *probes,
                              const nearz_build_options *options) {
@@ -42,12 +63,9 @@ static double leaves_visited(const nearz_points *points, const nearz_points *pro
     double leaves = 0;
     if (!nz_index_make(points, &trial, (struct nz_making){0}, &watch, &index) &&
         !nz_search_start(&search, index, probes, NULL)) {
-        double distances[PROBES * PROBE_K];
-        int64_t ids[PROBES * PROBE_K];
-        const nearz_table table = {distances, ids, PROBES, PROBE_K, search.result_type};
-        if (!nz_search_end(&search, nz_search_step(&search, nz_fill_table(&search, NZ_SELF_UNKNOWN,
-                                                                          0, &table))))
-            leaves = (double)search.work / (double)(PROBES * points->dims * NZ_LEAF);
+        leaves = typical_work(&search) / (double)(points->dims * NZ_LEAF);
+        if (nz_search_end(&search, NEARZ_OK))
+            leaves = 0;
     }
     nearz_index_free(index);
     return leaves;

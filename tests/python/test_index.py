@@ -108,3 +108,15 @@ def test_searching_loads_only_numpy(run_python):
         "print(*sorted(name for name in loaded - sys.stdlib_module_names if name[0] != '_'))"
     )
     assert set(loaded.split()) - {"cython_runtime"} == {"nearz", "numpy"}
+
+
+@pytest.mark.parametrize(
+    ("inner", "dims", "copies", "engine"),
+    [(3, 16, 1, "zcurve"), (12, 12, 1, "scan"), (64, 64, 100, "zcurve")],
+)
+def test_auto_goes_by_the_data_and_not_its_width(inner, dims, copies, engine):
+    random = np.random.default_rng(0)
+    points = random.random((100_000 // copies, inner))
+    if inner < dims:
+        points = np.sin(points @ random.normal(size=(inner, dims)))
+    assert nearz.Index(np.tile(points, (copies, 1)).astype(np.float32)).engine == engine
