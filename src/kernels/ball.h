@@ -97,11 +97,22 @@ static void ball_finish(const struct ball *ball, const struct nz_job *job, struc
     if (job->order != NZ_AS_FOUND)
         sort_neighbours(&found, &spare, count, count, job->order == NZ_BY_ID);
     int64_t *restrict ids = job->ids + job->offsets[row];
-    for (size_t i = 0; i < count; i++)
-        ids[i] = found.ids[i];
-    if (job->distances) {
+    real *restrict distances = job->distances ? (real *)job->distances + job->offsets[row] : NULL;
+    if (distances)
         take_roots(job->space, found.distances, count);
-        memcpy((real *)job->distances + job->offsets[row], found.distances, count * sizeof(real));
+    /* Four at a time, with the last four overlapping, as short rows would mispredict a loop's tail.
+     */
+    for (size_t i = 0; count >= 4 && i < count; i += 4) {
+        const size_t at = nz_min(i, count - 4);
+        for (size_t j = 0; j < 4; j++)
+            ids[at + j] = found.ids[at + j];
+        if (distances)
+            memcpy(distances + at, found.distances + at, 4 * sizeof *distances);
+    }
+    for (size_t i = 0; count < 4 && i < count; i++) {
+        ids[i] = found.ids[i];
+        if (distances)
+            distances[i] = found.distances[i];
     }
     worker->work += 16 * count;
 }

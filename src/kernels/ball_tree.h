@@ -41,9 +41,13 @@ static size_t ball_scratch(const struct nz_job *job) {
 /* Of the queries that reach a box, those whose balls hold all of it. */
 NZ_INLINE uint32_t enclosing(struct nz_space space, const struct packet *packet,
                              struct operand probe, real limit, struct operand box) {
-    if (packet)
-        return packet_reach(packet, space, far_side(box));
     vreal farthest;
+    if (packet) { /* Most boxes are wider than any ball, which one vector shows. */
+        const struct operand high =
+            stored_one((const coord *)box.at + space.dims * box.stride, box.stride);
+        measure(space, high, stored_one(box.at, box.stride), 1, &farthest);
+        return farthest[0] / 4 > limit ? 0 : packet_reach(packet, space, far_side(box));
+    }
     measure(space, probe, far_side(box), 1, &farthest);
     return farthest[0] <= limit;
 }
