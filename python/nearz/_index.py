@@ -202,14 +202,17 @@ class Index(Store):
         """Count what `within` would list, stopping at `cap`. One flat point gives one number."""
         array, radii = self._balls(queries, radius)
         most = sys.maxsize if cap is None else min(at_least(0, cap, "cap"), sys.maxsize)
-        common = (self._handle, options(threads, progress, mask), array, radii, most)
+        common = options(threads, progress, mask)
+        if array is None:
+            return _core.steadily(self._handle, partial(self._count, common, None, radii, most))
+        return self._count(common, array, radii, most)
 
-        def count() -> NDArray[np.int64]:
-            counts = np.empty(self.id_count if array is None else array.shape[:-1], INT64)
-            _core.count_within(*common, counts)
-            return counts[()]
-
-        return _core.steadily(self._handle, count) if array is None else count()
+    def _count(
+        self, common: "_core._Options", queries: Floats | None, radii: Floats, most: int
+    ) -> NDArray[np.int64]:
+        counts = np.empty(self.id_count if queries is None else queries.shape[:-1], INT64)
+        _core.count_within(self._handle, common, queries, radii, most, counts)
+        return counts[()]
 
     def pairs(
         self,
