@@ -24,7 +24,9 @@ static nearz_points take_sample(const nearz_points *points, size_t count, void *
     for (size_t i = 0; i < count; i++) {
         const size_t begin = i * points->count / count;
         const size_t size = (i + 1) * points->count / count - begin;
-        const size_t row = begin + ((uint32_t)(i * 2654435761U) * size >> 32);
+        uint64_t mixed = (i + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        mixed = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+        const size_t row = begin + ((mixed >> 32) * size >> 32);
         memcpy((char *)to + i * row_bytes, (const char *)points->data + row * row_bytes, row_bytes);
     }
     return (nearz_points){to, count, points->dims, points->type};
