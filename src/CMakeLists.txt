@@ -13,6 +13,12 @@ else()
   set(instruction_sets sse2 avx2 avx512)
 endif()
 
+# Unoptimised kernels are of no use, even in a debug build: every inlined copy keeps its own stack.
+set(optimised -O3)
+if(NEARZ_SANITIZE)
+  set(optimised "")
+endif()
+
 set(precisions single double mixed)
 set(coord_bits 32 64 32)
 set(real_bits 32 64 64)
@@ -20,8 +26,7 @@ foreach(isa IN LISTS instruction_sets)
   foreach(precision coord real IN ZIP_LISTS precisions coord_bits real_bits)
     set(unit nearz_${precision}_${isa})
     add_library(${unit} OBJECT kernels/unit.c)
-    # Unoptimised kernels are of no use, even in a debug build: every inlined copy keeps its own stack.
-    target_compile_options(${unit} PRIVATE ${flags_${isa}} $<$<NOT:$<BOOL:${NEARZ_SANITIZE}>>:-O3>)
+    target_compile_options(${unit} PRIVATE ${flags_${isa}} ${optimised})
     target_compile_definitions(${unit} PRIVATE NZ_COORD_BITS=${coord} NZ_REAL_BITS=${real}
                                                NZ_TABLE=nz_kernels_${precision}_${isa})
     list(APPEND objects $<TARGET_OBJECTS:${unit}>)
