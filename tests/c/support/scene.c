@@ -98,13 +98,24 @@ static void ask_by_distance(struct scene *scene, const nearz_index *index) {
     free(mask);
 }
 
-static bool is_between(double value, double low, double high, double period) {
+/* A longitude is wrapped around zero, which unlike wrapping from zero never rounds. */
+static double on_circle(const struct scene *scene, double value, double period) {
+    if (scene->space.metric != NEARZ_METRIC_HAVERSINE)
+        return wrapped(value, period);
+    const double rest = remainder(value, period);
+    return rest == period / 2 ? -rest : rest;
+}
+
+static bool is_between(const struct scene *scene, double value, double low, double high,
+                       double period) {
     if (period == 0 || isinf(high))
         return low <= value && value <= high;
-    value = wrapped(value, period);
-    const bool above = value >= wrapped(low, period);
-    const bool below = value <= wrapped(high, period);
-    const bool crosses_seam = wrapped(low, period) > wrapped(high, period);
+    value = on_circle(scene, value, period);
+    const double from = on_circle(scene, low, period);
+    const double to = on_circle(scene, high, period);
+    const bool above = value >= from;
+    const bool below = value <= to;
+    const bool crosses_seam = from > to;
     return high - low >= period || (crosses_seam ? above || below : above && below);
 }
 
@@ -132,8 +143,8 @@ static void ask_in_box(struct scene *scene, const nearz_index *index) {
     for (size_t id = 0; id < points->count; id++) {
         bool inside = is_live(&scene->ranking, id) && (!options.mask || mask[id]);
         for (size_t axis = 0; axis < dims; axis++)
-            inside &= is_between(value_at(points->data, points->type, id * dims + axis), low[axis],
-                                 high[axis], scene->periods[axis]);
+            inside &= is_between(scene, value_at(points->data, points->type, id * dims + axis),
+                                 low[axis], high[axis], scene->periods[axis]);
         CHECK_THAT(!inside || (count < lists.offsets[1] && lists.ids[count++] == (int64_t)id),
                    "the box lacks point %zu", id);
     }
