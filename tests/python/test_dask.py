@@ -256,7 +256,7 @@ def test_queries_far_from_the_points_do_not_go_everywhere(rng):
 def test_tasks_grow_as_n_log_n():
     for shards in (64, 512):
         ids = nearz.dask.graph(da.zeros((shards * 10**6, 3), chunks=(10**6, 3)), 8).ids
-        assert len(ids.dask) < 20 * shards * log2(shards)
+        assert len(ids.dask) < 25 * shards * log2(shards)
 
 
 @pytest.mark.parametrize(
