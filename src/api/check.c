@@ -70,8 +70,10 @@ nearz_status nz_check_points(const nearz_index *index, const nearz_points *point
     if (isinf(box[0])) {
         const double largest = points->type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX;
         const struct nz_build_kernels *kernels = nz_build_kernels_for(points->type);
-        return nz_refuse_value(points, "points",
-                               kernels->first_beyond(points->data, points->count * dims, largest));
+        const size_t at = kernels->first_beyond(points->data, points->count * dims, largest);
+        /* The box may be partly a file's, so it does not prove that these points hold the value. */
+        if (at < points->count * dims)
+            return nz_refuse_value(points, "points", at);
     }
     size_t widest = 0;
     for (size_t axis = 1; axis < dims; axis++)
