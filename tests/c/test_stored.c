@@ -170,6 +170,19 @@ static void any_forgery_that_loads_is_safe(void) {
     CHECK(outcomes[false] > 0 && outcomes[true] > 0);
 }
 
+static void an_infinity_in_the_file_is_not_sought_in_new_points(void) {
+    struct saved saved = save_points(100, NEARZ_ENGINE_ZCURVE, 0);
+    const uint64_t minus_infinity = 0xfff0000000000000;
+    write_at(saved, section_at(saved, BOX), 8, minus_infinity);
+    reseal(&saved);
+    nearz_index *index = NULL;
+    CHECK_OK(try_load(saved, FROM_BYTES, &index));
+    const nearz_points point = {(const float[]){9, 9}, 1, 2, NEARZ_FLOAT32};
+    CHECK_REFUSED(nearz_index_add(index, &point), NEARZ_ERROR_RANGE, "out of range");
+    nearz_index_free(index);
+    free(saved.data);
+}
+
 static void the_last_ids_can_be_given_out(void) {
     struct saved saved = save_points(100, NEARZ_ENGINE_ZCURVE, 1);
     write_at(saved, ID_COUNT_AT, 8, NEARZ_MAX_POINTS - 1);
@@ -208,6 +221,7 @@ void run_tests(void) {
     RUN(every_truncation_is_named);
     RUN(a_changed_bit_is_named);
     RUN(a_wrong_structure_is_refused);
+    RUN(an_infinity_in_the_file_is_not_sought_in_new_points);
     RUN(the_last_ids_can_be_given_out);
     RUN(a_loaded_index_answers_and_saves_the_same);
     RUN(any_forgery_that_loads_is_safe);
