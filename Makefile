@@ -120,7 +120,7 @@ lint: .venv/with-lint
 	$(MAKE) --no-print-directory --keep-going -j$(JOBS) lint-format lint-python $(TIDY_JOBS)
 
 lint-format:
-	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) bench/libraries/*.cpp
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) bench/libraries/*.[ch]pp
 
 lint-python: .venv/with-lint
 	"$(BIN)/ruff" format --check .

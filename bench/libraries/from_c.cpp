@@ -4,6 +4,8 @@
 // Usage: from_c POINTS THREADS. Each line of output is a case, our seconds, theirs, and whether the
 // two found the same distances, with tabs between them.
 
+#include "cloud.hpp"
+
 #include <nanoflann.hpp>
 #include <nearz/nearz.h>
 
@@ -20,21 +22,7 @@ namespace {
 constexpr size_t dims = 3;
 constexpr size_t leaf_size = 32;
 
-struct Cloud {
-    const float *points;
-    size_t count;
-
-    size_t kdtree_get_point_count() const {
-        return count;
-    }
-    float kdtree_get_pt(size_t row, size_t axis) const {
-        return points[row * dims + axis];
-    }
-    template <class Box> bool kdtree_get_bbox(Box &) const {
-        return false;
-    }
-};
-
+using Cloud = RowCloud<float, dims>;
 using Metric = nanoflann::L2_Simple_Adaptor<float, Cloud>;
 using Fixed = nanoflann::KDTreeSingleIndexAdaptor<Metric, Cloud, dims>;
 using Dynamic = nanoflann::KDTreeSingleIndexDynamicAdaptor<Metric, Cloud, dims>;

@@ -16,6 +16,7 @@ from bench.report import Unavailable
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 SHIM = Path(__file__).with_name("nanoflann_shim.cpp")
+CLOUD = SHIM.with_name("cloud.hpp")
 COMPILER = shlex.split(os.environ.get("CXX") or "c++")
 FLAGS = ["-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-pthread"]
 OLDEST = (1, 5, 0)  # the first with a parallel build
@@ -78,7 +79,7 @@ def compile_source(source: Path, flags: list[str], archives: list[Path]) -> Path
     header = find_header()
     command = [*COMPILER, *FLAGS, *flags, f"-I{header.parent}", *map(str, [source, *archives])]
     digest = hashlib.sha256(repr((command, machine.processor())).encode())
-    for path in (source, header, *archives):
+    for path in (source, CLOUD, header, *archives):
         digest.update(path.read_bytes())
     library = BUILD / f"{source.stem}_{digest.hexdigest()[:12]}"
     if not library.exists():

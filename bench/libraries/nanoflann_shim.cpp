@@ -1,6 +1,8 @@
 // Tuned nanoflann behind a C interface. It is compiled once per coordinate type (SHIM_REAL) and
 // dimension (SHIM_DIMENSIONS), so that the distance loops unroll.
 
+#include "cloud.hpp"
+
 #include <nanoflann.hpp>
 
 #include <algorithm>
@@ -20,21 +22,7 @@ constexpr int dimensions = SHIM_DIMENSIONS;
 // Queries that a thread claims at a time: few enough to even out dense and sparse regions.
 constexpr size_t block_size = 512;
 
-struct Cloud {
-    const Real *points;
-    size_t count;
-
-    size_t kdtree_get_point_count() const {
-        return count;
-    }
-    Real kdtree_get_pt(size_t row, size_t axis) const {
-        return points[row * dimensions + axis];
-    }
-    template <class Box> bool kdtree_get_bbox(Box &) const {
-        return false;
-    }
-};
-
+using Cloud = RowCloud<Real, dimensions>;
 using Metric = nanoflann::L2_Simple_Adaptor<Real, Cloud>;
 using Tree = nanoflann::KDTreeSingleIndexAdaptor<Metric, Cloud, dimensions>;
 
