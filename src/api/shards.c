@@ -4,6 +4,7 @@
 #include "api/nearest.h"
 #include "api/space.h"
 #include "base/memory.h"
+#include "kernels/contract.h"
 
 nearz_status nearz_shard_nearest(nearz_shard shard, const nearz_points *queries,
                                  const nearz_search_options *options, const nearz_table *result) {
@@ -37,7 +38,7 @@ nearz_status nearz_shard_nearest(nearz_shard shard, const nearz_points *queries,
 NZ_INLINE bool comes_before(const nearz_table *a, size_t i, const nearz_table *b, size_t j) {
     const double first = nz_value_at(&(nearz_points){a->distances, .type = a->type}, i);
     const double second = nz_value_at(&(nearz_points){b->distances, .type = b->type}, j);
-    return first < second || (first == second && a->ids[i] < b->ids[j]);
+    return NZ_PRECEDES(first, a->ids[i], second, b->ids[j]);
 }
 
 NZ_INLINE void copy_slot(const nearz_table *to, size_t i, const nearz_table *from, size_t j) {

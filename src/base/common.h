@@ -7,7 +7,11 @@
 #include <stdint.h>
 
 /* Kernels rely on inlining to turn constant arguments into specialised code. */
+#ifdef __CUDACC__
+#define NZ_INLINE static __forceinline__ __host__ __device__
+#else
 #define NZ_INLINE static inline __attribute__((always_inline))
+#endif
 #define NZ_NOINLINE static __attribute__((noinline))
 #define NZ_UNROLL _Pragma("GCC unroll 16")
 #define NZ_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

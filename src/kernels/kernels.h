@@ -4,23 +4,12 @@
 #define NZ_KERNELS_H
 
 #include "kernels/job.h"
+#include "kernels/key_plan.h"
 
 /* Row-major points. */
 struct nz_rows {
     const void *data;
     size_t count, dims;
-};
-
-/* How to make Z-values inside a box: each axis is scaled to an integer, and key bit b, counted
- * from the top, is bit `source_bit[b]` of the integer of `axes[source_axis[b]]`. */
-enum { NZ_KEY_BITS = 32 };
-struct nz_key_plan {
-    size_t axis_count;
-    struct {
-        size_t axis;
-        double low, scale;
-    } axes[NZ_KEY_BITS];
-    uint8_t source_axis[NZ_KEY_BITS], source_bit[NZ_KEY_BITS];
 };
 
 /* An item is a key in the high half of a word and a row number in the low half. Where `items` may

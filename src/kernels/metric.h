@@ -5,6 +5,7 @@
 #ifndef NZ_METRIC_H
 #define NZ_METRIC_H
 
+#include "kernels/contract.h"
 #include "kernels/kernels.h"
 #include "kernels/power.h"
 
@@ -102,7 +103,7 @@ NZ_INLINE vreal empty_sum(enum nz_norm norm) {
 }
 
 NZ_INLINE vreal add_axis(enum nz_norm norm, vreal sum, vreal difference) {
-    return norm == NZ_L2   ? sum + difference * difference
+    return norm == NZ_L2   ? NZ_ADD_SQUARE(sum, difference)
            : norm == NZ_L1 ? sum + v_abs(difference)
                            : v_max(sum, v_abs(difference));
 }
