@@ -1,6 +1,7 @@
 """Classification, regression and choosing k, over an index."""
 
 import sys
+from copy import copy
 from math import inf
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias, TypedDict, Unpack, get_args
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from nearz import _core
 from nearz._index import Index
 from nearz._inputs import FLOAT64, Floats, Progress, as_floats, at_least, choice, options, per_row
+from nearz.scaling import unit_of
 
 Weights: TypeAlias = Literal["uniform", "distance"]
 Ties: TypeAlias = Literal["nearest", "smallest"]
@@ -196,7 +198,15 @@ class Regressor(_Predictor):
         scores = self._score_table(max_k)
         ballot, _ = self._ballot(None, len(scores), **search)
         _core.regress(*ballot, None, scores)
-        return _choose(scores, sign=-1)
+        chosen = _choose(scores, sign=-1)
+        if not sys.float_info.min <= chosen.scores[chosen.k - 1] < inf:
+            # Squares beyond float64 all look alike, so compare them in another unit.
+            unit = unit_of(self._responses)
+            if not 1e-100 < unit < 1e100:
+                scaled = copy(self)
+                scaled._responses = self._responses / unit
+                return chosen._replace(k=scaled.choose_k(max_k, **search).k)
+        return chosen
 
 
 def _per_point(array: NDArray[Any], index: Index, what: str) -> NDArray[Any]:
@@ -228,7 +238,9 @@ def _number_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int3
 
 
 def _choose(table: NDArray[np.float64], sign: int) -> ChosenK:
-    scores = table.mean(axis=1)
+    room = 2.0 ** (table.shape[1] - 1).bit_length()  # for the sum over the outputs
+    scores = (table / room).mean(axis=1) * room
     if np.isnan(scores).all():
         raise ValueError("k cannot be chosen, as no point has a neighbour to be predicted from")
-    return ChosenK(int(np.nanargmax(sign * scores)) + 1, scores)
+    best = np.flatnonzero(sign * scores == np.nanmax(sign * scores))[0]
+    return ChosenK(int(best) + 1, scores)

@@ -17,7 +17,7 @@ struct prediction {
     int32_t *winners;
     double *probabilities, *means, *scores;
     /* For each task of a block and then for all so far: a sum for each score, and their weight. */
-    double *sums;
+    struct nz_wide *sums;
     size_t sum_count;
 };
 
@@ -33,9 +33,9 @@ static void classify_row(const struct prediction *prediction, struct nz_vote sta
         if (prediction->probabilities) {
             double *shares = prediction->probabilities + (query * outputs + output) * classes;
             memset(shares, 0, classes * sizeof *shares);
-            for (size_t rank = 0; rank < vote.neighbours.count && vote.total > 0; rank++) {
+            for (size_t rank = 0; rank < vote.neighbours.count && vote.total.value > 0; rank++) {
                 const int32_t label = nz_vote_label(&vote, rank, output);
-                shares[label] = vote.slots[label].sum / vote.total;
+                shares[label] = nz_wide_to_double(nz_vote_mean(&vote, (size_t)label));
             }
         }
         nz_vote_clear_labels(&vote, output);
@@ -46,12 +46,18 @@ static void regress_row(const struct prediction *prediction, struct nz_vote vote
     const size_t outputs = prediction->electorate.outputs;
     for (size_t rank = 0; rank < vote.neighbours.count; rank++)
         nz_vote_add_targets(&vote, rank);
-    for (size_t output = 0; output < outputs; output++)
-        prediction->means[query * outputs + output] = nz_vote_mean(&vote, output);
+    for (size_t output = 0; output < outputs; output++) {
+        /* Rounding can take a mean of the largest doubles just past them. */
+        const double mean = nz_wide_to_double(nz_vote_mean(&vote, output));
+        prediction->means[query * outputs + output] = isnan(mean)   ? NAN
+                                                      : isinf(mean) ? copysign(DBL_MAX, mean)
+                                                                    : mean;
+    }
     nz_vote_clear_targets(&vote);
 }
 
-static void score_labels(struct nz_vote start, size_t id, double weight, double *sums) {
+static void score_labels(struct nz_vote start, size_t id, struct nz_wide weight,
+                         struct nz_wide *sums) {
     const struct nz_electorate *electorate = start.electorate;
     const size_t outputs = electorate->outputs;
     for (size_t output = 0; output < outputs; output++) {
@@ -60,13 +66,15 @@ static void score_labels(struct nz_vote start, size_t id, double weight, double 
         for (size_t rank = 0; rank < electorate->voting.k; rank++) {
             if (rank < vote.neighbours.count)
                 nz_vote_add_label(&vote, rank, output);
-            sums[rank * outputs + output] += weight * (vote.leader == truth);
+            const struct nz_wide hit = {weight.value * (vote.leader == truth), weight.exponent};
+            sums[rank * outputs + output] = nz_wide_plus(sums[rank * outputs + output], hit);
         }
         nz_vote_clear_labels(&vote, output);
     }
 }
 
-static void score_targets(struct nz_vote vote, size_t id, double weight, double *sums) {
+static void score_targets(struct nz_vote vote, size_t id, struct nz_wide weight,
+                          struct nz_wide *sums) {
     const struct nz_electorate *electorate = vote.electorate;
     const size_t outputs = electorate->outputs;
     const double *truth = electorate->targets + id * outputs;
@@ -74,27 +82,29 @@ static void score_targets(struct nz_vote vote, size_t id, double weight, double 
         if (rank < vote.neighbours.count)
             nz_vote_add_targets(&vote, rank);
         for (size_t output = 0; output < outputs; output++) {
-            const double error = nz_vote_mean(&vote, output) - truth[output];
-            sums[rank * outputs + output] += weight * error * error;
+            const struct nz_wide error =
+                nz_wide_minus(nz_vote_mean(&vote, output), nz_wide_of(truth[output]));
+            const struct nz_wide loss = nz_wide_times(nz_wide_times(weight, error), error);
+            sums[rank * outputs + output] = nz_wide_plus(sums[rank * outputs + output], loss);
         }
     }
     nz_vote_clear_targets(&vote);
 }
 
 static bool score_row(const struct prediction *prediction, struct nz_vote vote, size_t id,
-                      double *sums) {
+                      struct nz_wide *sums) {
     const struct nz_electorate *electorate = &prediction->electorate;
     const uint8_t *mask = prediction->blocks.search->options.mask;
-    const double weight = nz_sample_weight(electorate, id);
-    if (vote.neighbours.count == 0 || (mask && !mask[id]) || weight == 0)
+    if (vote.neighbours.count == 0 || (mask && !mask[id]) || nz_sample_weight(electorate, id) == 0)
         return true;
     if (!nz_may_vote(electorate, id))
         return false;
+    const struct nz_wide weight = nz_wide_of(nz_sample_weight(electorate, id));
     if (electorate->labels)
         score_labels(vote, id, weight, sums);
     else
         score_targets(vote, id, weight, sums);
-    sums[prediction->sum_count - 1] += weight;
+    sums[prediction->sum_count - 1] = nz_wide_plus(sums[prediction->sum_count - 1], weight);
     return true;
 }
 
@@ -150,10 +160,10 @@ static nearz_status predict_block(struct prediction *prediction, struct nz_team 
     if (!nz_parallel(team, tasks, predict_rows, prediction))
         return nz_search_step(blocks->search, false);
     for (size_t task = 1; task <= tasks && prediction->scores; task++) {
-        double *sums = prediction->sums + task * prediction->sum_count;
+        struct nz_wide *sums = prediction->sums + task * prediction->sum_count;
         for (size_t at = 0; at < prediction->sum_count; at++) {
-            prediction->sums[at] += sums[at];
-            sums[at] = 0;
+            prediction->sums[at] = nz_wide_plus(prediction->sums[at], sums[at]);
+            sums[at] = (struct nz_wide){0, 0};
         }
     }
     return prediction->unfit ? refuse_voter(&prediction->electorate) : NEARZ_OK;
@@ -166,9 +176,9 @@ static nearz_status predict_blocks(struct prediction *prediction) {
     const size_t votes = blocks->entries + nz_times(blocks->search->queries.count, shares);
     const struct nz_team team =
         nz_search_team(blocks->search, nz_times(votes, NANOSECONDS_PER_VOTE * electorate->outputs));
-    prediction->slot_count =
-        nz_round_up(electorate->labels ? electorate->classes : electorate->outputs,
-                    2 * (size_t)NZ_LINE / sizeof *prediction->slots);
+    /* With a gap, so that seats share no cache line. */
+    prediction->slot_count = (electorate->labels ? electorate->classes : electorate->outputs) +
+                             nz_ceil_div(2 * (size_t)NZ_LINE, sizeof *prediction->slots);
     prediction->slots =
         nz_alloc_zeroed(team.threads, prediction->slot_count * sizeof *prediction->slots);
     if (prediction->scores) {
@@ -183,8 +193,8 @@ static nearz_status predict_blocks(struct prediction *prediction) {
     while (!status && nz_blocks_left(blocks))
         status = predict_block(prediction, team);
     for (size_t at = 0; !status && prediction->scores && at + 1 < prediction->sum_count; at++) {
-        const double weight = prediction->sums[prediction->sum_count - 1];
-        prediction->scores[at] = weight > 0 ? prediction->sums[at] / weight : NAN;
+        const struct nz_wide weight = prediction->sums[prediction->sum_count - 1];
+        prediction->scores[at] = nz_wide_to_double(nz_wide_over(prediction->sums[at], weight));
     }
     return status;
 }

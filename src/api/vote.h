@@ -3,6 +3,7 @@
 #define NZ_VOTE_H
 
 #include "api/blocks.h"
+#include "api/wide.h"
 
 #include <float.h>
 
@@ -16,7 +17,7 @@ struct nz_electorate {
 };
 
 struct nz_tally_slot {
-    double sum;
+    struct nz_wide sum;
     size_t seniority; /* of tied classes the lowest wins; 0 until the class has a vote */
 };
 
@@ -24,15 +25,15 @@ struct nz_vote {
     const struct nz_electorate *electorate;
     struct nz_neighbours neighbours;
     struct nz_tally_slot *slots; /* by class, or by output for a mean; zero between votes */
-    double total;                /* of the weights so far */
-    double scale;                /* of distance weights; negative until the first voter */
+    struct nz_wide total;        /* of the weights so far */
+    bool matched;                /* by a voter at distance 0, which silences the farther ones */
     int32_t leader;
 };
 
 NZ_INLINE struct nz_vote nz_vote_start(const struct nz_electorate *electorate,
                                        struct nz_neighbours neighbours,
                                        struct nz_tally_slot *slots) {
-    return (struct nz_vote){electorate, neighbours, slots, 0, -1, -1};
+    return (struct nz_vote){electorate, neighbours, slots, {0, 0}, false, -1};
 }
 
 NZ_INLINE double nz_sample_weight(const struct nz_electorate *electorate, size_t id) {
@@ -52,21 +53,22 @@ NZ_INLINE bool nz_may_vote(const struct nz_electorate *electorate, size_t id) {
     return fit;
 }
 
-/* 1 / distance is scaled by the power of two at the nearest voter's distance. It then cannot
- * overflow, and it rounds as it would unscaled. After an exact match the scale is 0. */
-NZ_INLINE double nz_vote_weigh(struct nz_vote *vote, size_t rank) {
+NZ_INLINE struct nz_wide nz_vote_weigh(struct nz_vote *vote, size_t rank) {
     const struct nz_electorate *electorate = vote->electorate;
-    double weight = nz_sample_weight(electorate, (size_t)vote->neighbours.ids[rank]);
-    if (electorate->voting.weighting == NEARZ_WEIGHT_DISTANCE && weight > 0) {
+    struct nz_wide weight = {1, 0};
+    if (electorate->voting.sample_weights)
+        weight = nz_wide_of(nz_sample_weight(electorate, (size_t)vote->neighbours.ids[rank]));
+    if (electorate->voting.weighting == NEARZ_WEIGHT_DISTANCE && weight.value > 0) {
         const void *distances = vote->neighbours.distances;
         const double distance = electorate->single ? ((const float *)distances)[rank]
                                                    : ((const double *)distances)[rank];
-        if (vote->scale < 0)
-            vote->scale = distance > 0 ? scalbn(1, ilogb(distance)) : 0;
-        if (distance > 0)
-            weight *= vote->scale / distance;
+        vote->matched |= distance == 0;
+        if (distance > 0) {
+            const struct nz_wide share = {!vote->matched, 0};
+            weight = nz_wide_times(weight, nz_wide_over(share, nz_wide_of(distance)));
+        }
     }
-    vote->total += weight;
+    vote->total = nz_wide_plus(vote->total, weight);
     return weight;
 }
 
@@ -77,19 +79,19 @@ NZ_INLINE int32_t nz_vote_label(const struct nz_vote *vote, size_t rank, size_t 
 
 /* Sums only rise, so only the class that gets the vote can take the lead. */
 NZ_INLINE void nz_vote_add_label(struct nz_vote *vote, size_t rank, size_t output) {
-    const double weight = nz_vote_weigh(vote, rank);
-    if (weight == 0)
+    const struct nz_wide weight = nz_vote_weigh(vote, rank);
+    if (weight.value == 0)
         return;
     const int32_t label = nz_vote_label(vote, rank, output);
     struct nz_tally_slot *slot = &vote->slots[label];
     const bool by_rank = vote->electorate->voting.ties == NEARZ_TIES_NEAREST;
     const size_t seniority = 1 + (by_rank ? rank : (size_t)label);
     slot->seniority = slot->seniority ? slot->seniority : seniority;
-    slot->sum += weight;
+    slot->sum = nz_wide_plus(slot->sum, weight);
     const int32_t leader = vote->leader < 0 ? label : vote->leader;
     const struct nz_tally_slot *best = &vote->slots[leader];
-    const bool leads =
-        (slot->sum > best->sum) | ((slot->sum == best->sum) & (slot->seniority < best->seniority));
+    const double lead = nz_wide_minus(slot->sum, best->sum).value;
+    const bool leads = (lead > 0) | ((lead == 0) & (slot->seniority < best->seniority));
     vote->leader = leads ? label : leader;
 }
 
@@ -102,18 +104,21 @@ NZ_INLINE void nz_vote_clear_labels(const struct nz_vote *vote, size_t output) {
 NZ_INLINE void nz_vote_add_targets(struct nz_vote *vote, size_t rank) {
     const size_t outputs = vote->electorate->outputs;
     const double *row = vote->electorate->targets + (size_t)vote->neighbours.ids[rank] * outputs;
-    const double weight = nz_vote_weigh(vote, rank);
-    for (size_t output = 0; output < outputs; output++)
-        vote->slots[output].sum += weight * row[output];
+    const struct nz_wide weight = nz_vote_weigh(vote, rank);
+    for (size_t output = 0; output < outputs; output++) {
+        struct nz_wide *sum = &vote->slots[output].sum;
+        *sum = nz_wide_plus(*sum, nz_wide_times(weight, nz_wide_of(row[output])));
+    }
 }
 
-NZ_INLINE double nz_vote_mean(const struct nz_vote *vote, size_t output) {
-    return vote->total > 0 ? vote->slots[output].sum / vote->total : NAN;
+/* An output's mean, or a class's share. NaN if nobody has voted. */
+NZ_INLINE struct nz_wide nz_vote_mean(const struct nz_vote *vote, size_t slot) {
+    return nz_wide_over(vote->slots[slot].sum, vote->total);
 }
 
 NZ_INLINE void nz_vote_clear_targets(const struct nz_vote *vote) {
     for (size_t output = 0; output < vote->electorate->outputs; output++)
-        vote->slots[output].sum = 0;
+        vote->slots[output] = (struct nz_tally_slot){0};
 }
 
 #endif

@@ -103,6 +103,16 @@ def test_regression_agrees_with_scikit_learn(nearz, rng, weights):
         assert f"R^2 {r2_score(*pair):.4f}\n" in outcome.err
 
 
+@pytest.mark.parametrize("power", [-600, 600])
+def test_regression_in_units_whose_squares_leave_float64(nearz, rng, power):
+    x = rng.normal(size=(60, 2))
+    rows = np.c_[x[:, 0] + rng.normal(size=60), x]
+    command = "regress a.npy --label 1 -k auto --standardize"
+    plain, scaled = (words(nearz(command, a=a).out) for a in (rows, np.ldexp(rows, power)))
+    assert np.ldexp(float(scaled.pop(2)[1]), -power) == pytest.approx(float(plain.pop(2)[1]), 1e-5)
+    assert scaled == plain
+
+
 def test_unseen_differences_do_not_split_a_class(nearz):
     train = "x,c\n0,a é\n1.5,a  e\N{COMBINING ACUTE ACCENT}\n2,a\N{NO-BREAK SPACE}é\0\n"
     assert "(3 of 3)" in nearz("classify a.csv --label c", a=train).out

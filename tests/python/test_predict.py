@@ -57,6 +57,52 @@ def test_tiny_distances_do_not_overflow():
     assert Regressor(index, [3, 6, 9], weights="distance").predict([0.0], 3) == 4
 
 
+LARGEST = sys.float_info.max
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize("spacing", [-1000, 0, 1000])
+@pytest.mark.parametrize("heaviness", [-1074, 0, 1021])
+def test_units_that_are_powers_of_two_change_no_bit(rng, weights, spacing, heaviness):
+    points, targets = rng.integers(0, 30, (60, 2)) / 8, rng.uniform(-1, 2, 60)
+    factors = rng.integers(1, 8, 60) * 1.0
+
+    def model(kind, responses, spacing=0, heaviness=0):
+        index = Index(np.ldexp(points, spacing), metric="manhattan")
+        return kind(index, responses, weights=weights, sample_weights=np.ldexp(factors, heaviness))
+
+    plain = model(Classifier, targets > 0.5)
+    scaled = model(Classifier, targets > 0.5, spacing, heaviness)
+    assert_array_equal(scaled.predict(None, 9), plain.predict(None, 9))
+    assert_array_equal(scaled.probabilities(None, 9), plain.probabilities(None, 9))
+    assert_array_equal(scaled.choose_k(9).scores, plain.choose_k(9).scores)
+    plain = model(Regressor, targets)
+    best, errors = plain.choose_k(9)
+    assert best > 1
+    for size in (-1000, -500, 511, 1023):
+        scaled = model(Regressor, np.ldexp(targets, size), spacing, heaviness)
+        assert_array_equal(scaled.predict(None, 9), np.ldexp(plain.predict(None, 9), size))
+        chosen = scaled.choose_k(9)
+        assert chosen.k == best
+        with np.errstate(over="ignore"):
+            assert_array_equal(chosen.scores, np.ldexp(errors, 2 * size))
+
+
+def test_magnitudes_far_apart_in_one_vote(rng):
+    assert Regressor(LINE, [LARGEST, -LARGEST, 3e-300]).predict([0.0], 3) == 3e-300 / 3
+    unequal = Regressor(LINE, [2.0**1000, 2.0**-1000, 0], sample_weights=[2.0**-999, 2.0**1001, 0])
+    assert unequal.predict([0.0], 1) == 2.0**1000
+    assert unequal.predict([0.0], 2) == 2.0**-999
+    # The far point weighs 2^2000 times less for its distance, and as much more for itself.
+    index = Index([[2.0**-1000], [2.0**1000]], metric="manhattan")
+    even = Regressor(index, [1, 3], weights="distance", sample_weights=[2.0**-1000, 2.0**1000])
+    assert even.predict([0.0], 2) == 2
+    means = Regressor(LINE, [LARGEST] * 3, weights="distance").predict(rng.random((50, 1)), 3)
+    assert_allclose(means, LARGEST, rtol=1e-15)
+    two_outputs = Regressor(Index([[0.0], [1.0]]), [[0, 0], [1.3e154, 1.3e154]])
+    assert two_outputs.choose_k().scores[0] == 1.3e154**2
+
+
 @pytest.mark.parametrize(
     "labels",
     [

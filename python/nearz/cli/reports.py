@@ -8,6 +8,8 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import NDArray
 
+from nearz.scaling import unit_of
+
 _MOST_CLASSES = 30  # in a confusion table
 _WIDEST = 100  # characters, beyond which its columns go by number
 _MISTAKES = 20
@@ -30,11 +32,14 @@ def _width(text: str) -> int:
 
 
 def regression(actual: NDArray[Any], predicted: NDArray[Any]) -> list[str]:
-    actual = actual.astype(np.float64, copy=False)
-    error = np.mean((predicted - actual) ** 2)
-    varies = actual.min() < actual.max()
-    r2 = f"{1 - error / actual.var():.4f}" if varies else "undefined, as the values are all equal"
-    return [f"rows {len(actual):,}", f"RMSE {np.sqrt(error):.6g}", f"R^2 {r2}"]
+    unit = float(max(unit_of(actual), unit_of(predicted)))
+    actual, predicted = (values.astype(np.float64) / unit for values in (actual, predicted))
+    error = float(np.mean((predicted - actual) ** 2))
+    r2 = "undefined, as the values are all equal"
+    if actual.min() < actual.max():
+        with np.errstate(divide="ignore", over="ignore"):  # Predictions may dwarf the values.
+            r2 = f"{1 - error / actual.var():.4f}"
+    return [f"rows {len(actual):,}", f"RMSE {error**0.5 * unit:.6g}", f"R^2 {r2}"]
 
 
 def classification(actual: NDArray[Any], predicted: NDArray[Any], classes: list[str]) -> list[str]:

@@ -47,15 +47,17 @@ class ChoosingK(Predicting):
         if self.n_samples_fit_ < 2:
             raise ValueError("choosing k needs two samples or more, but n_samples=1")
         if (predictor := self._current_predictor()) is not None:
-            scores = self._sign * predictor.choose_k(most, threads=self._threads()).scores
+            best, scores = predictor.choose_k(most, threads=self._threads())
+            scores *= self._sign
         else:
             scores = np.empty(min(most, self.n_samples_fit_ - 1))
             for k in range(1, len(scores) + 1):
                 self.n_neighbors_ = k
                 scores[k - 1] = self._score_predictions(np.asarray(y), self.predict(None))
+            best = int(np.argmax(scores)) + 1
         self.cv_scores_ = scores
-        self.n_neighbors_ = int(np.argmax(scores)) + 1
-        self.best_score_ = float(scores.max())
+        self.n_neighbors_ = best
+        self.best_score_ = float(scores[best - 1])
         return self
 
 
