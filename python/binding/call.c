@@ -76,6 +76,10 @@ const nearz_points *take_queries(struct call *call, nearz_points *storage) {
 }
 
 nearz_radii take_radii(struct call *call) {
+    if (call->left > 0 && PyFloat_CheckExact(*call->arguments)) {
+        call->radius = take_double(call);
+        return (nearz_radii){&call->radius, 1};
+    }
     const nearz_points radii = take_array(call, 0);
     return (nearz_radii){radii.data, radii.dims};
 }

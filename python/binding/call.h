@@ -15,6 +15,7 @@ struct call {
     bool failed;
     Py_buffer buffers[MOST_BUFFERS];
     int buffer_count;
+    double radius; /* where it came as a float */
     struct hold hold;
     PyObject *path; /* to name in an OSError */
     PyObject *progress;
@@ -35,6 +36,7 @@ nearz_index *take_index_to_change(struct call *call);
 nearz_points take_array(struct call *call, int flags);
 /* NULL for None. */
 const nearz_points *take_queries(struct call *call, nearz_points *storage);
+/* A float, or an array. */
 nearz_radii take_radii(struct call *call);
 /* Distances, then ids. */
 nearz_table take_table(struct call *call);

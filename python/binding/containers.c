@@ -32,9 +32,23 @@ struct ids {
     size_t count;
 };
 
+/* The blocks of a search: offsets or first ids, ids, and distances if it has them. */
+struct found {
+    struct ids first, second;
+    const double *distances;
+};
+
 static struct ids take_ids(struct call *call) {
-    const nearz_points array = take_array(call, 0);
-    return (struct ids){array.data, array.dims};
+    const nearz_points bytes = take_array(call, 0);
+    return (struct ids){bytes.data, bytes.dims / sizeof(int64_t)};
+}
+
+static struct found take_found(struct call *call) {
+    struct found found;
+    found.first = take_ids(call);
+    found.second = take_ids(call);
+    found.distances = take_array(call, 0).data;
+    return found;
 }
 
 static inline PyObject *int_at(const struct ints *ints, struct ids ids, size_t at) {
@@ -56,86 +70,117 @@ static inline PyObject *with_item(PyObject *list, size_t at, PyObject *item) {
     return NULL;
 }
 
-static PyObject *make_lists(const struct ints *ints, struct ids offsets, struct ids ids) {
+static PyObject *make_lists(const struct ints *ints, struct found found) {
+    const struct ids offsets = found.first;
     PyObject *lists = PyList_New((Py_ssize_t)offsets.count - 1);
     for (size_t row = 0; lists && row + 1 < offsets.count; row++) {
         const size_t begin = (size_t)offsets.values[row];
         const size_t count = (size_t)offsets.values[row + 1] - begin;
-        PyObject *found = PyList_New((Py_ssize_t)count);
-        for (size_t at = 0; found && at < count; at++)
-            found = with_item(found, at, int_at(ints, ids, begin + at));
-        lists = with_item(lists, row, found);
+        PyObject *list = PyList_New((Py_ssize_t)count);
+        for (size_t at = 0; list && at < count; at++)
+            list = with_item(list, at, int_at(ints, found.second, begin + at));
+        lists = with_item(lists, row, list);
     }
     return lists;
 }
 
-static PyObject *make_pair(const struct ints *ints, struct ids first, struct ids second,
-                           size_t at) {
-    PyObject *left = int_at(ints, first, at);
-    PyObject *right = left ? int_at(ints, second, at) : NULL;
+/* Of `left`, which may be NULL after an error, and the id at `at`. */
+static PyObject *make_pair(const struct ints *ints, PyObject *left, struct ids ids, size_t at) {
+    PyObject *right = left ? int_at(ints, ids, at) : NULL;
     PyObject *pair = right ? PyTuple_Pack(2, left, right) : NULL;
-    Py_XDECREF(left);
     Py_XDECREF(right);
     if (pair && PyObject_GC_IsTracked(pair)) /* Two ints are never part of a cycle. */
         PyObject_GC_UnTrack(pair);
     return pair;
 }
 
-/* A set of the pairs or, with values, a dict. */
-static PyObject *make_pairs(const struct ints *ints, struct ids first, struct ids second,
-                            const nearz_points *values) {
-    PyObject *pairs = values ? PyDict_New() : PySet_New(NULL);
-    for (size_t at = 0; pairs && at < first.count; at++) {
-        PyObject *pair = make_pair(ints, first, second, at);
-        PyObject *value =
-            pair && values ? PyFloat_FromDouble(((const double *)values->data)[at]) : NULL;
-        if (values ? !value || PyDict_SetItem(pairs, pair, value) : !pair || PySet_Add(pairs, pair))
-            Py_CLEAR(pairs);
+static PyObject *make_set(const struct ints *ints, struct found found) {
+    PyObject *set = PySet_New(NULL);
+    for (size_t at = 0; set && at < found.first.count; at++) {
+        PyObject *left = int_at(ints, found.first, at);
+        PyObject *pair = make_pair(ints, left, found.second, at);
+        if (!pair || PySet_Add(set, pair))
+            Py_CLEAR(set);
+        Py_XDECREF(left);
         Py_XDECREF(pair);
-        Py_XDECREF(value);
     }
-    return pairs;
+    return set;
 }
 
-static PyObject *convert(PyObject *const *arguments, Py_ssize_t count, bool paired) {
-    struct call call;
-    start_call(&call, arguments, count);
-    call.thread = NULL; /* The interpreter's lock is kept. */
-    const size_t bound = take_size(&call);
-    const struct ids first = take_ids(&call);
-    const struct ids second = take_ids(&call);
-    nearz_points storage;
-    const nearz_points *values = paired ? take_queries(&call, &storage) : NULL;
+static PyObject *make_dict(const struct ints *ints, struct found found) {
+    PyObject *dict = PyDict_New();
+    for (size_t row = 0, at = 0; dict && at < found.second.count; row++) {
+        PyObject *left = PyLong_FromSize_t(row);
+        if (!left)
+            Py_CLEAR(dict);
+        for (; dict && at < (size_t)found.first.values[row + 1]; at++) {
+            PyObject *pair = make_pair(ints, left, found.second, at);
+            PyObject *value = pair ? PyFloat_FromDouble(found.distances[at]) : NULL;
+            if (!value || PyDict_SetItem(dict, pair, value))
+                Py_CLEAR(dict);
+            Py_XDECREF(pair);
+            Py_XDECREF(value);
+        }
+        Py_XDECREF(left);
+    }
+    return dict;
+}
 
+/* Keeps the interpreter's lock. Each entry takes `ids_each` of the shared ints. */
+static PyObject *convert(struct call *call, PyObject *(*make)(const struct ints *, struct found),
+                         size_t ids_each) {
+    const size_t bound = take_size(call);
+    const struct found found = take_found(call);
     /* The collector would go through the growing result again and again, and find nothing. */
     const int collecting = PyGC_Disable();
     struct ints ints = {0};
     PyObject *result = NULL;
-    if (!call.failed && make_ints(&ints, bound, paired ? 2 * second.count : second.count))
-        result =
-            paired ? make_pairs(&ints, first, second, values) : make_lists(&ints, first, second);
+    if (!call->failed && make_ints(&ints, bound, ids_each * found.second.count))
+        result = make(&ints, found);
     free_ints(&ints);
     if (collecting)
         PyGC_Enable();
-    finish_call(&call, NEARZ_OK);
+    finish_call(call, NEARZ_OK);
     return result;
 }
 
-static PyObject *as_lists(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    (void)module;
-    return convert(arguments, count, false);
+FUNCTION(as_lists) {
+    return convert(call, make_lists, 1);
 }
 
-static PyObject *as_pairs(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    (void)module;
-    return convert(arguments, count, true);
+FUNCTION(as_set) {
+    return convert(call, make_set, 2);
 }
 
-bool add_container_functions(PyObject *module) {
-    static PyMethodDef functions[] = {
-        {"as_lists", (PyCFunction)(void (*)(void))as_lists, METH_FASTCALL, NULL},
-        {"as_pairs", (PyCFunction)(void (*)(void))as_pairs, METH_FASTCALL, NULL},
-        {NULL, NULL, 0, NULL},
-    };
-    return PyModule_AddFunctions(module, functions) == 0;
+FUNCTION(as_dict) {
+    return convert(call, make_dict, 1);
 }
+
+FUNCTION(fill_pairs) {
+    int64_t *rows = take_output(call);
+    const struct found found = take_found(call);
+    for (size_t at = 0; !call->failed && at < found.first.count; at++) {
+        rows[2 * at] = found.first.values[at];
+        rows[2 * at + 1] = found.second.values[at];
+    }
+    return none_if(finish_call(call, NEARZ_OK));
+}
+
+struct entry {
+    int64_t row, column;
+    double distance;
+};
+
+FUNCTION(fill_entries) {
+    struct entry *entries = take_output(call);
+    const struct found found = take_found(call);
+    for (int64_t row = 0, at = 0; !call->failed && (size_t)at < found.second.count; row++)
+        for (const int64_t end = found.first.values[row + 1]; at < end; at++)
+            entries[at] = (struct entry){row, found.second.values[at], found.distances[at]};
+    return none_if(finish_call(call, NEARZ_OK));
+}
+
+PyMethodDef container_functions[] = {
+    ENTRY(as_lists),   ENTRY(as_set),       ENTRY(as_dict),
+    ENTRY(fill_pairs), ENTRY(fill_entries), {NULL, NULL, 0, NULL},
+};

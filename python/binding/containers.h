@@ -4,6 +4,6 @@
 
 #include "call.h"
 
-bool add_container_functions(PyObject *module);
+extern PyMethodDef container_functions[];
 
 #endif

@@ -215,7 +215,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = make_block_type() && watch_forks() ? PyModule_Create(&definition) : NULL;
-    if (module && (!add_container_functions(module) ||
+    if (module && (PyModule_AddFunctions(module, container_functions) < 0 ||
                    PyModule_AddFunctions(module, lifecycle_functions) < 0 ||
                    PyModule_AddFunctions(module, shard_functions) < 0 ||
                    PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0))

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
@@ -16,16 +16,12 @@ _Ballot: TypeAlias = tuple[_Handle, _Options, _Array | None, float, int, int, _A
 
 __version__: str
 
-# Every id is below `bound`.
-def as_lists(bound: int, offsets: _Array, ids: _Array, /) -> list[list[int]]: ...
-@overload
-def as_pairs(
-    bound: int, first: _Array, second: _Array, values: None, /
-) -> set[tuple[int, int]]: ...
-@overload
-def as_pairs(
-    bound: int, first: _Array, second: _Array, values: _Array, /
-) -> dict[tuple[int, int], float]: ...
+# These take what `within` or `pairs` returned. Every id is below `bound`.
+def as_lists(bound: int, /, *lists: *_Blocks) -> list[list[int]]: ...
+def as_dict(bound: int, /, *lists: *_Blocks) -> dict[tuple[int, int], float]: ...
+def as_set(bound: int, /, *pairs: *_Blocks) -> set[tuple[int, int]]: ...
+def fill_entries(entries: _Array, /, *lists: *_Blocks) -> None: ...
+def fill_pairs(rows: _Array, /, *pairs: *_Blocks) -> None: ...
 def instruction_set() -> str | None: ...
 def build(
     points: _Array,
@@ -75,7 +71,7 @@ def count_within(
     index: _Handle,
     options: _Options,
     queries: _Array | None,
-    radii: _Array,
+    radii: _Array | float,
     cap: int,
     counts: _Array,
     /,
@@ -97,7 +93,7 @@ def within(
     index: _Handle,
     options: _Options,
     queries: _Array | None,
-    radii: _Array,
+    radii: _Array | float,
     order: int,
     distances: bool,
     /,

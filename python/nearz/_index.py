@@ -148,7 +148,7 @@ class Index(Store):
         """
         array, radii = self._balls(queries, radius)
         common = options(threads, progress, mask)
-        blocks = _core.within(self._handle, common, array, radii, _order(sort), bool(distances))
+        blocks = _core.within(self._handle, common, array, radii, list_order(sort), bool(distances))
         return Lists(*self._arrays(blocks, array))
 
     def within_chunks(
@@ -169,7 +169,7 @@ class Index(Store):
         """
         array, radii = self._balls(queries, radius)
         budget = min(at_least(1, max_bytes, "max_bytes"), sys.maxsize)
-        form = (options(threads, None, mask), array, radii, _order(sort), bool(distances))
+        form = (options(threads, None, mask), array, radii, list_order(sort), bool(distances))
         sizes = _core.sizes(self._handle)[:2]
         counts = np.atleast_1d(self.count(array, radii, mask=mask, threads=threads))
 
@@ -226,7 +226,7 @@ class Index(Store):
     ) -> Pairs:
         """List each pair of points within `radius` once, in order of first and then of second."""
         common = options(threads, progress, mask)
-        blocks = _core.pairs(self._handle, common, radius, _order(sort), bool(distances))
+        blocks = _core.pairs(self._handle, common, radius, list_order(sort), bool(distances))
         return Pairs(*self._arrays(blocks, None))
 
     @steady
@@ -311,7 +311,7 @@ def load(
     return Index.__new__(Index)._adopt(handle)
 
 
-def _order(sort: Sort) -> int:
+def list_order(sort: Sort) -> int:
     if sort not in _ORDERS:
         raise ValueError(f'sort must be True, False or "id", not {sort!r}')
     return _ORDERS.index(sort)

@@ -247,8 +247,12 @@ def test_high_ranks_go_in_blocks(monkeypatch):
 )
 def test_workers_reach_the_index(monkeypatch, for_tree, for_call, threads):
     tree, seen = KDTree(POINTS, **for_tree), []
-    options = nearz._index.options
-    monkeypatch.setattr("nearz._index.options", lambda *a: seen.append(a[0]) or options(*a))
+
+    def spy(search):
+        return lambda *arguments: seen.append(arguments[1][0] or None) or search(*arguments)
+
+    for name in ("query", "within", "pairs", "count_pairs"):
+        monkeypatch.setattr(nearz._core, name, spy(getattr(nearz._core, name)))
     tree.query(OTHERS, **for_call)
     tree.query_ball_point(OTHERS, 0.1, **for_call)
     tree.query_pairs(0.1)

@@ -14,12 +14,13 @@ def as_float64(values: ArrayLike) -> Floats:
     array = np.asarray(values)
     if array.dtype is not FLOAT64 and array.dtype.kind == "c":
         raise TypeError("a k-d tree cannot take complex data")
-    return np.ascontiguousarray(array, FLOAT64)
+    array = np.ascontiguousarray(array, FLOAT64)
+    return array if array.flags.aligned else array.copy()
 
 
 def as_queries(x: ArrayLike, dims: int) -> tuple[Floats, tuple[int, ...]]:
     """Return the queries as one flat point or as rows, and their leading shape."""
-    if type(x) is np.ndarray and x.dtype is FLOAT64 and x.shape == (dims,):
+    if type(x) is np.ndarray and x.dtype is FLOAT64 and x.shape == (dims,) and x.flags.carray:
         return x, ()  # Loops over single points feel every call.
     array = as_float64(x)
     shape = array.shape

@@ -1,5 +1,10 @@
-"""scipy's k-d tree classes, as adapters over Index."""
+"""scipy's k-d tree classes, as adapters over Index.
 
+Radius searches call the binding themselves. Their arguments are checked here already, and on a
+small tree checking them again in Index would take as long as the search.
+"""
+
+import sys
 from collections.abc import Callable
 from math import inf, nextafter
 from typing import Any, ClassVar, SupportsIndex
@@ -8,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
-from nearz._index import Index
-from nearz._inputs import INT64, Floats
+from nearz._index import Index, list_order
+from nearz._inputs import FLOAT64, INT64, Floats, options
 from nearz.scipy.arguments import (
     as_float64,
     as_periods,
@@ -24,6 +29,7 @@ from nearz.scipy.attributes import Attributes, FromScipy
 _ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
 _MATRIX_TYPES = ("dok_matrix", "dok_array", "coo_matrix", "coo_array", "dict", "ndarray")
 _SLOTS_AT_ONCE = 1 << 23
+_BY_ID, _AS_FOUND = list_order("id"), list_order(False)
 
 
 class cKDTree(Attributes):
@@ -64,6 +70,7 @@ class cKDTree(Attributes):
             "balanced_tree": balanced_tree,
         }
         self._threads = as_threads(workers)
+        self._options = options(self._threads, None, None)
         self._indexes = {2.0: self._build(points, 2.0)}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -125,31 +132,28 @@ class cKDTree(Attributes):
         leading shape of `x`, to which `r` is broadcast.
         """
         queries, shape = as_queries(x, self._dims)
-        radii = float(r) if isinstance(r, (float, int)) else _broadcast(r, shape)
-        index = self._index(p)
-        threads = self._threads if workers is None else as_threads(workers)
+        radii = r if type(r) is float else _broadcast(r, shape)
+        handle = self._index(p)._handle
+        common = self._options if workers is None else options(as_threads(workers), None, None)
         try:
             if return_length:
-                counts = index.count(queries, radii, threads=threads)
-                return counts.reshape(shape) if shape else counts
-            offsets, ids, _ = index.within(
-                queries, radii, sort="id", distances=False, threads=threads
-            )
+                counts = np.empty(shape, INT64)
+                _core.count_within(handle, common, queries, radii, sys.maxsize, counts)
+                return counts[()]
+            found = _core.within(handle, common, queries, radii, _BY_ID, False)
         except ValueError as error:
             raise explain(error, queries, "x") from None
+        lists = _core.as_lists(len(self._data), *found)
         if not shape:
-            return ids.tolist()
-        lists = _core.as_lists(self.n, offsets, ids)
+            return lists[0]
         return np.fromiter(lists, object, len(lists)).reshape(shape)
 
     def query_ball_tree(
         self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
         """For each point of this tree, list the rising ids of those of `other` within `r`."""
-        offsets, ids, _ = self._index_of(other, p).within(
-            self._data, float(r), sort="id", distances=False, threads=self._threads
-        )
-        return _core.as_lists(other.n, offsets, ids)
+        found = self._within(other, r, p, False)
+        return _core.as_lists(other.n, *found)
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
@@ -157,13 +161,11 @@ class cKDTree(Attributes):
         """Return the pairs (i, j) within `r`, with i < j, as a "set" or an "ndarray" of rows."""
         if output_type not in ("set", "ndarray"):
             raise ValueError(f"Invalid output type {output_type!r}: choose set or ndarray")
-        first, second, _ = self._index(p).pairs(
-            r, sort=False, distances=False, threads=self._threads
-        )
+        found = _core.pairs(self._index(p)._handle, self._options, r, _AS_FOUND, False)
         if output_type == "set":
-            return _core.as_pairs(self.n, first, second, None)
-        pairs = np.empty((len(first), 2), INT64)
-        pairs[:, 0], pairs[:, 1] = first, second
+            return _core.as_set(len(self._data), *found)
+        pairs = np.empty((len(memoryview(found[0])) // INT64.itemsize, 2), INT64)
+        _core.fill_pairs(pairs, *found)
         return pairs
 
     def count_neighbors(
@@ -212,22 +214,21 @@ class cKDTree(Attributes):
         """
         if output_type not in _MATRIX_TYPES:
             raise ValueError(f"Invalid output type {output_type!r}: choose from {_MATRIX_TYPES}")
-        offsets, columns, distances = self._index_of(other, p).within(
-            self._data, float(max_distance), sort="id", threads=self._threads
-        )
-        assert distances is not None
-        rows = np.arange(self.n).repeat(offsets[1:] - offsets[:-1])
+        found = self._within(other, max_distance, p, True)
         if output_type == "dict":
-            return _core.as_pairs(max(self.n, other.n), rows, columns, distances)
+            return _core.as_dict(max(self.n, other.n), *found)
+        columns = np.frombuffer(found[1], INT64)
         if output_type == "ndarray":
-            entries = np.empty(len(rows), _ENTRY)
-            entries["i"], entries["j"], entries["v"] = rows, columns, distances
+            entries = np.empty(len(columns), _ENTRY)
+            _core.fill_entries(entries, *found)
             return entries
         from scipy import sparse
 
         kind = sparse.coo_array if output_type.endswith("array") else sparse.coo_matrix
-        places = rows.astype(np.int32), columns.astype(np.int32)  # Or scipy scans them to decide.
-        matrix = kind((distances, places), shape=(self.n, other.n))
+        offsets, distances = np.frombuffer(found[0], INT64), np.frombuffer(found[2] or b"", FLOAT64)
+        # With any wider type, scipy scans them to decide.
+        rows = np.arange(self.n, dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
+        matrix = kind((distances, (rows, columns.astype(np.int32))), shape=(self.n, other.n))
         matrix.has_canonical_format = True  # Spares conversions a sort.
         return matrix if output_type.startswith("coo") else matrix.todok()
 
@@ -256,22 +257,24 @@ class cKDTree(Attributes):
         """scipy's own trees pass too."""
         if not hasattr(other, "query_ball_tree"):
             raise TypeError(f"other must be a KDTree or a cKDTree, not {type(other).__name__}")
-        if other.m != self.m:
+        if other.m != self._dims:
             raise ValueError(f"the trees have different dimensionality: {self.m} and {other.m}")
 
     def _shares_space(self, other: "cKDTree") -> bool:
-        if not isinstance(other, cKDTree):
+        if not isinstance(other, cKDTree) or other._dims != self._dims:
             return False
         if self._periods is None or other._periods is None:
             return self._periods is other._periods
         return self._periods.tobytes() == other._periods.tobytes()
 
-    def _index_of(self, other: "cKDTree", p: float) -> Index:
-        """Between two trees, it is this tree's box that counts."""
-        if other is self:
-            return self._index(p)
-        self._check_partner(other)
-        return other._index(p) if self._shares_space(other) else self._build(_points_of(other), p)
+    def _within(self, other: "cKDTree", r: float, p: float, distances: bool) -> "_core._Blocks":
+        """The points of `other` near each point here. It is this tree's box that counts."""
+        if other is self or self._shares_space(other):
+            index = other._index(p)
+        else:
+            self._check_partner(other)
+            index = self._build(_points_of(other), p)
+        return _core.within(index._handle, self._options, self._data, float(r), _BY_ID, distances)
 
 
 class KDTree(cKDTree):
@@ -303,7 +306,9 @@ def _points_of(tree: Any) -> Floats:
     return tree._data if isinstance(tree, cKDTree) else as_float64(tree.data)
 
 
-def _broadcast(r: ArrayLike, shape: tuple[int, ...]) -> Floats:
+def _broadcast(r: ArrayLike, shape: tuple[int, ...]) -> float | Floats:
+    if isinstance(r, (float, int)):
+        return float(r)
     radii = as_float64(r)
     return radii if np.ndim(r) == 0 else np.broadcast_to(radii, shape).ravel()
 
