@@ -25,8 +25,9 @@ def npy_bytes():
     return file.getvalue()
 
 
-def modules_after(arguments):
-    script = f"import sys, nearz.cli; nearz.cli.main({arguments}); print(*sys.modules)"
+def modules_after(*runs):
+    script = f"import sys, nearz.cli; assert not any(map(nearz.cli.main, {runs}))"
+    script += "; print(*sys.modules)"
     return subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
@@ -47,8 +48,10 @@ def test_help_has_examples_and_loads_nothing_heavy(arguments):
 
 
 def test_a_plain_run_does_not_wake_pandas(tmp_path):
-    (tmp_path / "a.csv").write_text(TABLE)
-    assert "pandas" not in modules_after(["graph", str(tmp_path / "a.csv"), "--id", "x"]).split()
+    (path := tmp_path / "a.csv").write_text(f"{TABLE}\n5,6\n")
+    options = {"graph": "--id", "classify": "--label", "regress": "--label"}
+    runs = [[command, str(path), option, "x"] for command, option in options.items()]
+    assert "pandas" not in modules_after(*runs).split()
 
 
 def test_a_closed_pipe_ends_quietly(tmp_path):

@@ -11,6 +11,7 @@ import nearz
 from nearz._store import Engine, Metric
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
+from nearz.io.arrow import release_memory
 from nearz.io.columns import Choice, Selection, counterpart, find, is_axis, select, select_like
 from nearz.io.formats import is_saved_index, open_table
 from nearz.io.points import BadRowError, Points, extract
@@ -49,7 +50,9 @@ def read_source(
     if numeric_label is None:
         numeric_label = selection.label is not None and table.kind(selection.label).numeric
     points = _extract(arguments, console, table, selection, metric, numeric_label=numeric_label)
-    heading = Heading(table.source, table.width, table.names)  # The cells can be freed.
+    heading = Heading(table.source, table.width, table.names)
+    del table
+    release_memory()
     return Source(Origin(heading, selection, points.rows), points.coordinates, metric)
 
 

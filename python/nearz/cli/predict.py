@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nearz.cli import reports
@@ -15,7 +14,7 @@ from nearz.cli.console import Console
 from nearz.cli.inputs import read_queries, read_source
 from nearz.cli.model import Model, fit, labels_of, settle_k
 from nearz.cli.outputs import output_suffix
-from nearz.io.arrow import to_arrow, to_numpy, to_table
+from nearz.io.arrow import is_empty, to_arrow, to_numpy, to_table
 from nearz.io.points import Rows
 from nearz.io.table import InputError
 from nearz.io.writers import TABLE_FORMATS, open_output
@@ -65,7 +64,7 @@ def _report(console: Console, model: Model, rows: Rows, predicted: NDArray[Any])
     if rows.labels is None:
         return []
     labels = labels_of(rows)
-    known = to_numpy(pc.binary_length(labels), np.int32) > 0
+    known = ~is_empty(labels)
     if not known.any():
         return []
     if not known.all():

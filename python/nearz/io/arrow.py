@@ -4,6 +4,7 @@ pyarrow's own conversions import pandas wherever it is installed, which takes lo
 searching a million points.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,14 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def to_strings(values: Sequence[str]) -> pa.Array:
+    """Python's strings as an Arrow array."""
+    encoded = [value.encode() for value in values]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(values), buffers)
+
+
 def own_copy(data: bytes | bytearray) -> pa.Buffer:
     """The bytes in Arrow's own memory, for its threaded readers.
 
@@ -28,6 +37,11 @@ def own_copy(data: bytes | bytearray) -> pa.Buffer:
     buffer = pa.allocate_buffer(len(data))
     memoryview(buffer).cast("B")[:] = data
     return buffer
+
+
+def release_memory() -> None:
+    """Arrow's allocator keeps what was freed, where NumPy and the index cannot use it."""
+    pa.default_memory_pool().release_unused()
 
 
 def to_table(columns: dict[str, pa.Array]) -> pa.Table:
@@ -41,6 +55,11 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> NDA
     chunks = cast.chunks if isinstance(cast, pa.ChunkedArray) else [cast]
     parts = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
     return np.concatenate(parts) if parts else np.empty(0, dtype)
+
+
+def is_empty(column: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    """Which cells hold no text."""
+    return np.asarray(to_numpy(pc.binary_length(column), np.int32) == 0)
 
 
 def matches(column: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:

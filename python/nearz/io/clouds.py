@@ -12,15 +12,16 @@ from nearz.io.table import Table, TextOptions
 from nearz.io.text import TextTable
 from nearz.io.typed import blaming, check_complete, of_arrays
 
-_COUNT_LINE = re.compile(rb"\n(?:\xef\xbb\xbf)?[ \t]*(\d+)[ \t\r]*(?=\n)")
+_COUNT_LINE = re.compile(rb"\n(?:\xef\xbb\xbf)?[ \t]*+(\d++)[ \t\r]*+(?=\n)")
 
 
 def read_xyz(file: IO[bytes], source: str, options: TextOptions) -> Table:
     """Text whose first three numbers are x, y and z. In PTS, a count heads each scan."""
     text = b"\n" + file.read()
     counts = _COUNT_LINE.findall(text)
-    # Blanked and not removed, so that messages give the right line.
-    table = TextTable(io.BytesIO(_COUNT_LINE.sub(b"\n", text)[1:]), source, options)
+    if counts:  # Blanked and not removed, so that messages give the right line.
+        text = _COUNT_LINE.sub(b"\n", text, len(counts))
+    table = TextTable(io.BytesIO(text[1:]), source, options)
     if counts and (declared := sum(map(int, counts))) != table.rows:
         table.notes.append(f"its count says {declared:,} points, so it may be cut short")
     if not table.names:

@@ -59,9 +59,9 @@ def _read(file: IO[bytes], source: str, form: str, options: TextOptions) -> Tabl
         case ".fvecs" | ".ivecs" | ".bvecs":
             return arrays.read_vecs(file, source, form)
         case ".parquet" | ".pq":
-            from nearz.io.parquet import read_parquet  # Its library takes a while to load.
+            from nearz.io.parquet import ParquetTable  # Its library takes a while to load.
 
-            return read_parquet(file, source)
+            return ParquetTable(file, source)
         case ".xyz" | ".pts":
             return clouds.read_xyz(file, source, options)
         case ".ply":

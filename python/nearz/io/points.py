@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from nearz.io.arrow import to_numpy
+from nearz.io.arrow import is_empty, to_strings
 from nearz.io.columns import Choice, Selection, select
 from nearz.io.formats import open_table
 from nearz.io.table import InputError, Table, TextOptions
 
 # Narrower than for numbers: "None", "NA" and "-" may well be classes.
-_NO_LABEL = r"|\?|(?i:nan|#?n/a)|NULL"
+_NO_LABEL = r"^(?:\?|(?i:nan|#?n/a)|NULL)$"
 _UNSEEN = re.compile("[\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}]")
 
 
@@ -67,7 +67,7 @@ def extract(
         usable[:, 0] &= (values[:, 0] >= -90) & (values[:, 0] <= 90)
     if selection.label is not None:
         labels = _labels(table.text(selection.label), tidy=not numeric_label)
-        missing = to_numpy(pc.binary_length(labels), np.int32) == 0
+        missing = is_empty(labels)
         targets = table.values([selection.label])[:, 0] if numeric_label else None
         fine = ~missing if targets is None else np.isfinite(targets)
         rows = replace(rows, labels=labels, targets=targets)
@@ -101,13 +101,12 @@ def extract(
 
 def _labels(cells: pa.ChunkedArray, *, tidy: bool) -> pa.Array:
     """Empties missing labels. `tidy` keeps differences that nobody sees from splitting a class."""
-    if tidy:
-        coded = cells.combine_chunks().dictionary_encode()
-        spellings = (unicodedata.normalize("NFC", x) for x in coded.dictionary.to_pylist())
-        tidied = [" ".join(_UNSEEN.sub("", spelling).split()) for spelling in spellings]
-        cells = pa.chunked_array([pa.array(tidied, pa.string()).take(coded.indices)])
-    missing = pc.match_substring_regex(cells, f"^(?:{_NO_LABEL})$")
-    return pc.if_else(missing, "", cells).combine_chunks()
+    if not tidy:
+        return pc.replace_substring_regex(cells, _NO_LABEL, "").combine_chunks()
+    coded = cells.combine_chunks().dictionary_encode()
+    spellings = (unicodedata.normalize("NFC", x) for x in coded.dictionary.to_pylist())
+    tidied = to_strings([" ".join(_UNSEEN.sub("", spelling).split()) for spelling in spellings])
+    return pc.replace_substring_regex(tidied, _NO_LABEL, "").take(coded.indices)
 
 
 def _text(table: Table, column: int | None) -> pa.Array | None:

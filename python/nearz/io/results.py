@@ -66,13 +66,13 @@ class Block:
 
     def edges(self) -> dict[str, NDArray[Any]]:
         """The columns query, rank, neighbor and distance, with a row for each neighbour found."""
+        ids, distances = self.ids, self.distances
         if self.offsets is None:
-            found = np.isfinite(self.distances)
-            row, slot = np.nonzero(found)
-            ids, distances = self.ids[found], self.distances[found]
+            found = np.isfinite(distances)
+            counts = np.full(len(ids), ids.shape[1]) if found.all() else found.sum(axis=1)
+            ids, distances = ids[found], distances[found]
         else:
-            row = np.repeat(np.arange(len(self.rows)), np.diff(self.offsets))
-            slot = np.arange(len(row)) - self.offsets[row]
-            ids, distances = self.ids, self.distances
-        query = row + self.rows.start
-        return {"query": query, "rank": slot + 1, "neighbor": ids, "distance": distances}
+            counts = np.diff(self.offsets)
+        query = np.arange(self.rows.start, self.rows.stop).repeat(counts)
+        rank = np.arange(1, len(ids) + 1) - (counts.cumsum() - counts).repeat(counts)
+        return {"query": query, "rank": rank, "neighbor": ids, "distance": distances}

@@ -19,8 +19,9 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from nearz.io import numbers
-from nearz.io.arrow import matches, own_copy, to_arrow, to_numpy
+from nearz.io.arrow import is_empty, matches, own_copy, release_memory, to_arrow, to_strings
 from nearz.io.layout import find_layout
+from nearz.io.lines import first_lines, read_utf8, without_padding
 from nearz.io.table import (
     EXACT_INTEGERS,
     InputError,
@@ -30,8 +31,6 @@ from nearz.io.table import (
     kind_of_whole_numbers,
 )
 
-_SAMPLE_LINES = 200
-_SAMPLE_BYTES = 1 << 17
 _SAMPLE_CELLS = 100
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
@@ -48,25 +47,30 @@ class TextTable(Table):
         self._decimal = options.decimal
         self._found_decimal: str | None = None  # from columns that were read before
         skipped = options.skip_rows or 0
-        data = _utf8(stream, source, options.encoding)
-        head = _first_lines(data, skipped)
+        data = read_utf8(stream, source, options.encoding)
+        head = first_lines(data, skipped)
         layout = self._layout = find_layout([x.decode() for x in head[skipped:]], source, options)
         self._lines_above = skipped + layout.start
         del data[: sum(map(len, head[: self._lines_above]))]
-        data = _without_padding(data, layout.delimiter)
-        self._body, self._quoted, lines = own_copy(data), b'"' in data, data.count(b"\n")
+        data = without_padding(data, layout.delimiter)
+        self._body: pa.Buffer | None = own_copy(data)
+        self._quoted, lines = b'"' in data, data.count(b"\n")
         spaces = set(b" \t\v\f") - {ord(layout.delimiter)}
         padded = self._quoted or not data.isascii() or any(space in data for space in spaces)
         del data
 
         cells, ragged = self._parse(block_size=max(1 << 20, 256 * max(map(len, head))))
-        # Trimming copies every cell, which on a large file is much of the time and the memory.
-        self._columns = [pc.utf8_trim_whitespace(c) if padded else c for c in cells.columns]
+        self._columns = cells.columns
+        # Trimming copies every cell, so it waits until a column is used.
+        self._untrimmed = set(range(layout.width) if padded else ())
         self._ragged = {record: count for record, count in ragged.items() if count}
         records = len(cells) + len(ragged)
-        self._multiline = records < lines
-        if self._multiline:
+        del cells
+        if records < lines:
             self._line(None)  # Arrow lets a stray quote swallow the rows below it.
+        else:  # Each record is a line, so the text is not needed to find it.
+            self._body = None
+            release_memory()
         self._records = self._drop_blanks(records, list(ragged))
         self._summary_row: int | None = None
 
@@ -112,26 +116,28 @@ class TextTable(Table):
             self._line(None)
             raise InputError(f"{self.source}: {error}") from None
 
-    def _drop_blanks(self, records: int, ragged: list[int]) -> NDArray[np.intp]:
+    def _drop_blanks(self, records: int, ragged: list[int]) -> range | NDArray[np.intp]:
         """Leaves one cell a row in each column, and returns the record that each row came from."""
         blank = np.ones(records - len(ragged), np.bool_)
-        for column in self._columns:
-            if blank.any():
-                blank &= to_numpy(pc.binary_length(column), np.int32) == 0
+        for column in range(len(self._columns)):
+            if not blank.any():
+                break
+            blank &= is_empty(self.text(column))
         if not ragged and not blank.any():
-            return np.arange(records)
+            return range(records)
         filler = len(blank)  # an empty cell put after the last one, for the ragged rows
         origin = np.full(records, -1)
         origin[np.delete(np.arange(records), ragged)] = np.where(blank, -1, np.arange(filler))
         origin[list(self._ragged)] = filler
         kept = np.flatnonzero(origin >= 0)
-        empty, cells = pa.array([""]), to_arrow(origin[kept])
+        empty, cells = to_strings([""]), to_arrow(origin[kept])
         self._columns = [pa.chunked_array([*c.chunks, empty]).take(cells) for c in self._columns]
         return kept
 
     def _line(self, record: int | None) -> int:
         """The line on which a record starts. With None, checks the quotes of the whole file."""
-        if record is not None and not self._multiline:
+        if self._body is None:
+            assert record is not None
             return self._lines_above + record + 1
         lines = io.TextIOWrapper(io.BytesIO(self._body), "utf-8")
         reader = csv.reader(lines, delimiter=self._layout.delimiter, strict=True)
@@ -146,7 +152,7 @@ class TextTable(Table):
         return self._lines_above + reader.line_num + 1
 
     def kind(self, column: int) -> Kind:
-        cells = self._columns[column]
+        cells = self.text(column)
         sample = _spread(cells)
         if not sample:  # A sparse column is not an empty one.
             sample = _spread(pc.unique(cells))
@@ -165,7 +171,7 @@ class TextTable(Table):
         for axis, column in enumerate(columns):
             large = np.flatnonzero(np.abs(values[:, axis]) >= EXACT_INTEGERS)
             if len(large):
-                cells = self._columns[column].take(to_arrow(large))
+                cells = self.text(column).take(to_arrow(large))
                 rounded = matches(cells, numbers.WHOLE) & ~matches(cells, f".?{EXACT_INTEGERS}")
                 values[large[rounded], axis] = np.nan
         if self._ends_in_summary(values):
@@ -174,7 +180,7 @@ class TextTable(Table):
         return values
 
     def _numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
-        cells = [self._columns[column] for column in columns]
+        cells = [self.text(column) for column in columns]
         values = np.empty((self.rows, len(cells)))
 
         def read_plain(decimal: str) -> list[int]:
@@ -209,13 +215,17 @@ class TextTable(Table):
 
     def _ends_in_summary(self, values: NDArray[np.float64]) -> bool:
         """Whether the last row says "Total" or the like, and the figures bear that out."""
-        if self.rows < 3 or not any(_SUMMARY.fullmatch(c[-1].as_py()) for c in self._columns):
+        last = (column[-1].as_py().strip() for column in self._columns)
+        if self.rows < 3 or not any(map(_SUMMARY.fullmatch, last)):
             return False
         with np.errstate(all="ignore"):
             sums = np.nansum(values[:-1], axis=0)
             return bool(np.isclose([sums, sums / (self.rows - 1)], values[-1], rtol=1e-2).any())
 
     def text(self, column: int) -> pa.ChunkedArray:
+        if column in self._untrimmed:
+            self._untrimmed.remove(column)
+            self._columns[column] = pc.utf8_trim_whitespace(self._columns[column])
         return self._columns[column]
 
     def place(self, row: int) -> str:
@@ -226,7 +236,7 @@ class TextTable(Table):
             return f"{self.place(row)} has {count} cell(s) where the other rows have {self.width}"
         if row == self._summary_row:
             return f"{self.place(row)} sums up the rows above it and is not a point"
-        cell = self._columns[column][row].as_py()
+        cell = self.text(column)[row].as_py()
         if re.fullmatch(numbers.WHOLE, cell, re.ASCII):
             return self.too_large(row, column)
         if re.fullmatch(numbers.EITHER_WAY, cell, re.ASCII):
@@ -243,57 +253,8 @@ class TextTable(Table):
         )
 
 
-def _utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
-    """The whole text in UTF-8, without a byte-order mark, and every line ended by a line feed."""
-    data = bytearray()
-    text = io.TextIOWrapper(stream, encoding)
-    try:
-        while piece := text.read(1 << 20):
-            data += piece.encode()
-    except UnicodeError:
-        raise InputError(
-            f"{source} is not {encoding} text; name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16"
-        ) from None
-    finally:
-        text.detach()
-    if data.startswith(mark := "\N{BYTE ORDER MARK}".encode()):
-        del data[: len(mark)]
-    data += b"\n" * (not data.endswith(b"\n"))
-    return data
-
-
-def _first_lines(data: bytearray, skipped: int) -> list[bytearray]:
-    """The skipped lines, and enough below them to tell the layout by."""
-    lines: list[bytearray] = []
-    start = sampled = 0
-    while start < len(data) and len(lines) < skipped + _SAMPLE_LINES:
-        end = data.index(b"\n", start) + 1
-        lines.append(data[start:end])
-        sampled += (end - start) * (len(lines) > skipped)
-        start = end
-        if sampled > _SAMPLE_BYTES and len(lines) >= skipped + 8:
-            break
-    return lines
-
-
-def _without_padding(body: bytearray, delimiter: str) -> bytearray:
-    """Removes the spaces that Arrow would take for empty cells, or that would hide a quote."""
-    if delimiter == " ":
-        body = body.replace(b"\t", b" ")
-        while b"  " in body:
-            body = body.replace(b"  ", b" ")
-        body = body.replace(b"\n ", b"\n").replace(b" \n", b"\n").removeprefix(b" ")
-    elif b'"' in body and delimiter.encode() + b' "' in body:
-        # Quoted cells match first and are put back, so that their insides stay as they are.
-        mark = re.escape(delimiter.encode())
-        quoted = rb'(^|%b) *("(?:[^"]|"")*")' % mark
-        body = bytearray(re.sub(quoted, rb"\1\2", body, flags=re.MULTILINE))
-    return body or bytearray(b"\n")
-
-
 def _spread(cells: pa.ChunkedArray) -> list[str]:
     """Some cells from all over a column, less those that hold no value."""
     rows = np.linspace(0, len(cells) - 1, min(len(cells), _SAMPLE_CELLS)).astype(np.int64)
-    sample: list[str] = cells.take(to_arrow(rows)).to_pylist()
+    sample = (cells[row].as_py() for row in rows.tolist())  # `take` would join all the chunks.
     return [cell for cell in sample if not numbers.is_missing(cell)]

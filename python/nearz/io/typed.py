@@ -27,18 +27,17 @@ class TypedTable(Table):
         if self.rows and cells.null_count == self.rows:
             return Kind.EMPTY
         if pa.types.is_integer(cells.type):
-            return kind_of_whole_numbers(self.rows, lambda rows: _floats(cells[:rows], np.float64))
+            return kind_of_whole_numbers(self.rows, lambda rows: to_floats(cells[:rows], np.float64))
         real = pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
         return Kind.NUMBERS if real else Kind.TEXT
 
     def values(self, columns: Sequence[int]) -> NDArray[Any]:
         cells = [self._fetch(column) for column in columns]
-        narrow = all(each.type in (pa.float16(), pa.float32()) for each in cells)
-        dtype = np.float32 if narrow else np.float64
+        dtype = float_type(cells)
         values = np.empty((self.rows, len(cells)), dtype)
         for axis, each in enumerate(cells):
             if self.kind(columns[axis]).numeric:
-                values[:, axis] = _floats(each, dtype)
+                values[:, axis] = to_floats(each, dtype)
             else:
                 values[:, axis] = numbers.parse(self.text(columns[axis]), ".", stated=False)
         return values
@@ -89,7 +88,13 @@ def check_complete(source: str, found: int, declared: int) -> None:
         )
 
 
-def _floats(cells: pa.ChunkedArray, dtype: type[np.floating[Any]]) -> NDArray[Any]:
+def float_type(columns: Sequence[pa.ChunkedArray]) -> type[np.floating[Any]]:
+    """float32 if that holds every value of the columns' types."""
+    narrow = all(each.type in (pa.float16(), pa.float32()) for each in columns)
+    return np.float32 if narrow else np.float64
+
+
+def to_floats(cells: pa.ChunkedArray, dtype: type[np.floating[Any]]) -> NDArray[Any]:
     """With NaN for nulls, and for integers that a float would round."""
     if pa.types.is_decimal(cells.type):  # Arrow's direct cast is not correctly rounded.
         cells = cells.cast(pa.string())
