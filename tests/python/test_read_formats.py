@@ -172,6 +172,19 @@ def test_parquet_columns(tmp_path, columns, expected):
     assert read_points(tmp_path / "a.parquet").tolist() == expected
 
 
+@pytest.mark.parametrize("kind", [pa.list_(pa.float32()), pa.list_(pa.float32(), 3)])
+def test_parquet_vectors(tmp_path, kind):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"v": pa.array(POINTS.tolist(), kind)}), path, row_group_size=2)
+    np.testing.assert_array_equal(read_points(path), POINTS, strict=True)
+    np.testing.assert_array_equal(read_points(path, columns=["v[2]", "v[0]"]), POINTS[:, [2, 0]])
+    for bad, place in ((None, 0), ([4, None, 6], 1)):
+        write_parquet(path, v=[[1, 2, 3], bad, [7, 8, 9]])
+        with pytest.raises(ValueError, match=rf"row 1, column v\[{place}\]: ''"):
+            read_points(path)
+        assert read_points(path, skip_invalid=True).tolist() == [[1, 2, 3], [7, 8, 9]]
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [

@@ -67,8 +67,8 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
 def parse(column: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.float64]:
     """The column's values, with NaN for each cell that is not a number.
 
-    The other mark may group thousands. In a cell like 1,234 that takes the user's word (`stated`),
-    since it may as well be a decimal mark typed by another hand.
+    The other mark may group thousands. In a cell like 1,234 it may as well be a decimal mark typed
+    by another hand, so that takes the user's word (`stated`), or another cell like 1,234.5.
     """
     other = "," if decimal == "." else "."
     digits = rf"(?:\d+[{decimal}]?\d*|[{decimal}]\d+){_EXPONENT}"
@@ -86,7 +86,9 @@ def parse(column: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.
     cells = column.take(to_arrow(rows))
     good = matches(cells, f"{_MINUS}{digits}|{grouped}")
     if not stated:
-        good &= ~matches(cells, rf"{_THOUSANDS}[{other}]\d{{3}}")
+        unsure = matches(cells, rf"{_THOUSANDS}[{other}]\d{{3}}")
+        if not np.any(good & ~unsure & matches(cells, f".*[{other}].*")):
+            good &= ~unsure
     cells = pc.replace_substring(cells.take(to_arrow(np.flatnonzero(good))), _MINUS, "-")
     convert(rows[good], pc.replace_substring_regex(cells, f"[{other}{_GAPS}]", ""))
     return values

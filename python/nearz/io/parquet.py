@@ -10,7 +10,7 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from nearz.io.arrow import own_copy
-from nearz.io.typed import TypedTable, to_floats, blaming, float_type
+from nearz.io.typed import TypedTable, blaming, float_type, to_floats
 
 
 class ParquetTable(TypedTable):

@@ -241,9 +241,12 @@ class TextTable(Table):
             return self.too_large(row, column)
         if re.fullmatch(numbers.EITHER_WAY, cell, re.ASCII):
             return self._either_way(row, column)
-        if row == 0 and self.names and not numbers.is_missing(cell) and not numbers.is_number(cell):
-            hint = f"if this line is the header, use --skip-rows {self._line(0) - 1}"
-            return f"{super().fault(row, column)} ({hint})"
+        first = (each[0].as_py().strip() for each in self._columns)
+        if row == 0 and self.names and not any(map(numbers.is_number, first)):
+            hint = f"for the header, use --skip-rows {self._line(0) - 1}"
+            return (
+                f"{super().fault(row, column)} (the line may give units or be the header; {hint})"
+            )
         return super().fault(row, column)
 
     def _either_way(self, row: int, column: int) -> str:

@@ -27,7 +27,9 @@ class TypedTable(Table):
         if self.rows and cells.null_count == self.rows:
             return Kind.EMPTY
         if pa.types.is_integer(cells.type):
-            return kind_of_whole_numbers(self.rows, lambda rows: to_floats(cells[:rows], np.float64))
+            return kind_of_whole_numbers(
+                self.rows, lambda rows: to_floats(cells[:rows], np.float64)
+            )
         real = pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
         return Kind.NUMBERS if real else Kind.TEXT
 

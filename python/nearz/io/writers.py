@@ -78,7 +78,7 @@ def write_csv(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
 
 def _as_text(names: pa.Array) -> pa.Array:
     """Puts an apostrophe before each name that a spreadsheet would run as a formula."""
-    guarded = pc.replace_substring_regex(names, r"^([-+=@])", r"'\1")
+    guarded = pc.replace_substring_regex(names, r"^([-+=@\t\r])", r"'\1")
     return pc.if_else(pc.match_substring_regex(names, r"^-\d+(\.\d+)?$"), names, guarded)
 
 
