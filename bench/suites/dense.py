@@ -106,8 +106,7 @@ def real(name: str) -> Array:
 
 
 def letter() -> Task:
-    path = data.real_file("letter.csv.gz")
-    return Task(np.loadtxt(path, np.float32, delimiter=",", skiprows=1, usecols=range(16)), k=K)
+    return Task(data.letter()[0].astype(np.float32), k=K)
 
 
 def cases(settings: Settings) -> list[Case]:

@@ -85,7 +85,7 @@ def similar_accuracy(task: Task, ours: float, theirs: float, slack: float) -> st
 
 def generated(count: int, dimensions: int, classes: int | None) -> Labelled:
     points, queries = (data.uniform(count, dimensions, seed=seed) for seed in (0, 1))
-    y = points[:, 0] / 10_000 + np.random.default_rng(2).normal(0, 0.1, count)
+    y = points[:, 0] / data.SIDE + np.random.default_rng(2).normal(0, 0.1, count)
     return Labelled(
         points, queries, y=y if classes is None else (y * classes).astype(int) % classes
     )
@@ -96,8 +96,7 @@ def split(rows: Array, labels: Array, training: int) -> Labelled:
 
 
 def letter() -> Labelled:
-    cells = np.loadtxt(data.real_file("letter.csv.gz"), str, delimiter=",", skiprows=1)
-    return split(cells[:, :-1].astype(float), cells[:, -1], 16_000)
+    return split(*data.letter(), 16_000)
 
 
 def optdigits() -> Labelled:

@@ -10,13 +10,12 @@ import nearz.scipy
 import numpy as np
 
 from bench import data
+from bench.data import SIDE
 from bench.libraries.trees import Scipy
-from bench.report import Report, Table, Unavailable
+from bench.report import Report, Table, Unavailable, duration
 from bench.settings import Settings
 from bench.task import Array
 from bench.timing import best_run
-
-SIDE = 10_000  # of the generated data
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Scene:
     weights: tuple[Array, Array]
 
     def radius(self, neighbors: float) -> float:
-        return float(SIDE * np.cbrt(neighbors / self.tree.n / (4 / 3 * np.pi)))
+        return data.radius_holding(neighbors, self.tree.n)
 
 
 Call = Callable[[], Any]
@@ -203,10 +202,6 @@ def agree(ours: Any, theirs: Any) -> bool:
     )
 
 
-def short(seconds: float) -> str:
-    return f"{seconds * 1e6:.3g} us" if seconds < 0.9995e-3 else f"{seconds * 1e3:.4g} ms"
-
-
 def run(settings: Settings, report: Report) -> None:
     chosen = [case for case in cases(settings) if settings.wants_case(case.name)]
     if not chosen or not settings.wants_peer(Scipy.name):
@@ -234,4 +229,4 @@ def run(settings: Settings, report: Report) -> None:
             report.mismatches.append(f"{case.name}: nearz and scipy differ")
         del our_answer, answer
         ratio = report.at_least(theirs / ours, case.target)
-        table.row(case.name, [str(workers), short(ours), short(theirs), ratio])
+        table.row(case.name, [str(workers), duration(ours), duration(theirs), ratio])

@@ -126,8 +126,7 @@ def check_counts(
 
 def cloud(count: int, neighbors: int) -> Task:
     """Uniform points, and the radius that holds about so many."""
-    points = data.uniform(count, 3)
-    return Task(points, radius=10_000 * np.cbrt(neighbors / count / (4 / 3 * np.pi)))
+    return Task(data.uniform(count, 3), radius=data.radius_holding(neighbors, count))
 
 
 def liquid(count: int) -> Task:

@@ -76,10 +76,10 @@ static PyObject *make_lists(const struct ints *ints, struct found found) {
     for (size_t row = 0; lists && row + 1 < offsets.count; row++) {
         const size_t begin = (size_t)offsets.values[row];
         const size_t count = (size_t)offsets.values[row + 1] - begin;
-        PyObject *list = PyList_New((Py_ssize_t)count);
-        for (size_t at = 0; list && at < count; at++)
-            list = with_item(list, at, int_at(ints, found.second, begin + at));
-        lists = with_item(lists, row, list);
+        PyObject *ball = PyList_New((Py_ssize_t)count);
+        for (size_t at = 0; ball && at < count; at++)
+            ball = with_item(ball, at, int_at(ints, found.second, begin + at));
+        lists = with_item(lists, row, ball);
     }
     return lists;
 }

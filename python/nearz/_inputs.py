@@ -15,6 +15,7 @@ FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 INT64 = np.dtype(np.int64)
 
+EARTH_RADIUS = 6_371_008.8  # metres, as in the library
 _EXACT_INTEGERS = 2**53
 _MOST_THREADS = 2**31 - 1
 

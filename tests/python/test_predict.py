@@ -1,8 +1,6 @@
 """nearz.Classifier and nearz.Regressor. tests/c/test_predict.c compares the votes with a loop."""
 
-import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,14 +40,6 @@ def test_text_labels(engine, metric):
     assert model.predict([0.2, 1], 3) == "oak"
     assert model.classes.tolist() == ["elm", "oak"]
     assert_allclose(model.probabilities([0.2, 1], 3), [1 / 3, 2 / 3])
-
-
-def test_weights_that_all_underflow_are_an_error():
-    from nearz.sklearn import KNeighborsClassifier
-
-    model = KNeighborsClassifier(2, weights=lambda d: np.exp(-d * d)).fit([[50.0], [60]], [1, 0])
-    with pytest.raises(ValueError, match="zero weights"):
-        model.predict([[0.0]])
 
 
 def test_tiny_distances_do_not_overflow():
@@ -185,11 +175,3 @@ def test_masks_and_cancelling():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_the_iris_example(tmp_path, monkeypatch, capsys):
-    picture = tmp_path / "iris.png"
-    monkeypatch.setattr(sys, "argv", ["iris.py", str(picture)])
-    runpy.run_path(Path(__file__).parents[2] / "examples" / "iris.py", run_name="__main__")
-    assert "of 30 test flowers are right" in capsys.readouterr().out
-    assert picture.read_bytes().startswith(b"\x89PNG")

@@ -112,6 +112,12 @@ def test_everything_becomes_float64(kinds, convert):
     compare(kinds, lambda tree, _: (tree.data, *tree.query(convert(OTHERS), 2)), convert(POINTS))
 
 
+def test_views_that_the_binding_cannot_read_as_they_are(kinds):
+    unaligned = np.frombuffer(b"\0" + OTHERS.tobytes(), offset=1).reshape(OTHERS.shape)
+    for x in (np.asfortranarray(OTHERS)[3], unaligned[3], unaligned):
+        compare(kinds, lambda tree, _, x=x: tree.query_ball_point(x, 0.3, return_sorted=True))
+
+
 def test_a_bare_number_is_a_query_in_one_dimension(kinds):
     compare(kinds, lambda tree, _: (tree.query(0.9), tree.query_ball_point(1, 0.5)), [[0], [1]])
 
@@ -299,10 +305,12 @@ def test_containers_leak_nothing_and_leave_the_collector_as_it_was(collecting):
         return sys.getallocatedblocks()
 
     (gc.enable if collecting else gc.disable)()
+    gc.freeze()  # Or each collection goes through every module that the tests have loaded.
     try:
         blocks = [make_all() for _ in range(4)]
         assert gc.isenabled() == collecting
     finally:
+        gc.unfreeze()
         gc.enable()
     assert blocks[-1] - blocks[1] < 40
 

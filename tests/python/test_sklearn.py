@@ -88,6 +88,14 @@ def test_a_returned_angle_is_a_radius_that_holds_its_point(X):
         assert {len(ids) for ids in model.radius_neighbors(X, radii)[1]} == {count}
 
 
+def test_weights_that_all_underflow_are_an_error():
+    model = ours.KNeighborsClassifier(2, weights=lambda d: np.exp(-d * d)).fit(
+        [[50.0], [60]], [1, 0]
+    )
+    with pytest.raises(ValueError, match="zero weights"):
+        model.predict([[0.0]])
+
+
 def test_outliers_get_the_same_errors_and_warnings():
     queries = [[0.0], [40.0], [1.0], [50.0]]
     with pytest.raises(ValueError, match=r"\[1, 3\]"):

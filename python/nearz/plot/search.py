@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from nearz import Index
+from nearz._inputs import EARTH_RADIUS
 from nearz.plot.canvas import (
     BLUE,
     MOST_DOTS,
@@ -21,7 +22,6 @@ from nearz.plot.canvas import (
     dot_size,
 )
 
-_EARTH_RADIUS = 6_371_008.8
 _POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": inf}
 _MOST_SPOKES = 100
 _READABLE_EDGES = 6000
@@ -143,7 +143,7 @@ def _ball(index: Index, place: Array, reach: float, dims: list[int]) -> Array:
         square = circle / np.abs(circle).max(axis=1, keepdims=True)  # Large powers stay in range.
         lengths = np.linalg.norm(square, _POWERS.get(index.metric, index.p), axis=1, keepdims=True)
         return np.asarray(place[dims] + reach * square / lengths)
-    arc, start = reach / _EARTH_RADIUS, np.radians(place[0])
+    arc, start = reach / EARTH_RADIUS, np.radians(place[0])
     if abs(start) + arc >= np.pi / 2:  # Round a pole it is no closed curve on the map.
         return np.empty((0, 2))
     sine = np.sin(start) * np.cos(arc) + np.cos(start) * np.sin(arc) * np.cos(turn)

@@ -6,6 +6,7 @@ small tree checking them again in Index would take as long as the search.
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from math import inf, nextafter
 from typing import Any, ClassVar, SupportsIndex
 
@@ -70,7 +71,6 @@ class cKDTree(Attributes):
             "balanced_tree": balanced_tree,
         }
         self._threads = as_threads(workers)
-        self._options = options(self._threads, None, None)
         self._indexes = {2.0: self._build(points, 2.0)}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -231,6 +231,10 @@ class cKDTree(Attributes):
         matrix = kind((distances, (rows, columns.astype(np.int32))), shape=(self.n, other.n))
         matrix.has_canonical_format = True  # Spares conversions a sort.
         return matrix if output_type.startswith("coo") else matrix.todok()
+
+    @cached_property
+    def _options(self) -> "_core._Options":
+        return options(self._threads, None, None)
 
     def _build(self, points: Floats, p: float) -> Index:
         # To scipy, a negative length is as open as zero.

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearz._inputs import Floats
+from nearz._inputs import EARTH_RADIUS, Floats
 from nearz._store import Metric
 
-_EARTH_RADIUS = 6_371_008.8  # metres
 _METRICS: dict[str, Metric] = {
     "euclidean": "euclidean",
     "l2": "euclidean",
@@ -37,7 +36,7 @@ class Space:
 
     def distances(self, found: Floats, *inputs: NDArray[Any]) -> Floats:
         if self.metric == "haversine":
-            return found / _EARTH_RADIUS
+            return found / EARTH_RADIUS
         narrow = self.metric == "cosine" and all(rows.dtype == np.float32 for rows in inputs)
         return found.astype(np.float32) if narrow else found
 
@@ -45,9 +44,9 @@ class Space:
         """Return the radius in the index's units, such that `distances` stay within `given`."""
         if self.metric != "haversine":
             return given
-        metres = np.nextafter(np.multiply(given, _EARTH_RADIUS, dtype=np.float64), np.inf)
+        metres = np.nextafter(np.multiply(given, EARTH_RADIUS, dtype=np.float64), np.inf)
         for _ in range(2):
-            metres = np.where(metres / _EARTH_RADIUS > given, np.nextafter(metres, 0), metres)
+            metres = np.where(metres / EARTH_RADIUS > given, np.nextafter(metres, 0), metres)
         return metres
 
 

@@ -1,6 +1,7 @@
-"""The LiDAR and station examples, run as their users would."""
+"""The examples, run as their users would."""
 
 import runpy
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,14 @@ def example(name):
 
 
 lidar, stations = example("lidar"), example("stations")
+
+
+def test_the_iris_example(tmp_path, monkeypatch, capsys):
+    picture = tmp_path / "iris.png"
+    monkeypatch.setattr(sys, "argv", ["iris.py", str(picture)])
+    example("iris")
+    assert "of 30 test flowers are right" in capsys.readouterr().out
+    assert picture.read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_strays_go_and_the_ground_stays():
