@@ -95,7 +95,8 @@ static void ball_finish(const struct ball *ball, const struct nz_job *job, struc
     }
     struct neighbours found = ball->found;
     if (job->order != NZ_AS_FOUND)
-        sort_neighbours(&found, &spare, count, count, job->order == NZ_BY_ID);
+        sort_neighbours(&found, &spare, count, count,
+                        job->order == NZ_BY_ID ? SORT_BY_ID : SORT_BY_DISTANCE);
     int64_t *restrict ids = job->ids + job->offsets[row];
     real *restrict distances = job->distances ? (real *)job->distances + job->offsets[row] : NULL;
     if (distances)

@@ -12,22 +12,6 @@ NZ_INLINE real *block_carve(struct scratch *scratch, size_t dims) {
     return carve(scratch, nz_round_up(dims, LANES) * BLOCK, sizeof(real));
 }
 
-/* Each round of interleaving moves one bit of the row number into the lane number. */
-NZ_INLINE void transpose(vreal rows[LANES]) {
-    NZ_UNROLL
-    for (size_t round = 1; round < LANES; round *= 2) {
-        vreal next[LANES];
-        NZ_UNROLL
-        for (size_t i = 0; i < LANES / 2; i++) {
-            next[2 * i] = v_zip_low(rows[i], rows[i + LANES / 2]);
-            next[2 * i + 1] = v_zip_high(rows[i], rows[i + LANES / 2]);
-        }
-        NZ_UNROLL
-        for (size_t i = 0; i < LANES; i++)
-            rows[i] = next[i];
-    }
-}
-
 /* Reads LANES rows into one vector per axis, `stride` values apart. */
 NZ_NOINLINE void load_lanes(const struct nz_cloud *flat, const uint32_t *ids, real *restrict to,
                             size_t stride) {
@@ -40,7 +24,7 @@ NZ_NOINLINE void load_lanes(const struct nz_cloud *flat, const uint32_t *ids, re
         NZ_UNROLL
         for (size_t i = 0; i < LANES; i++)
             tile[i] = v_load_coords(rows[i] + axis);
-        transpose(tile);
+        v_transpose(tile);
         NZ_UNROLL
         for (size_t i = 0; i < LANES; i++)
             v_store(to + (axis + i) * stride, tile[i]);

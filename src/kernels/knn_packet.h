@@ -210,18 +210,35 @@ NZ_INLINE void read_keys(const struct group *group, size_t lane, size_t wanted,
     }
 }
 
+/* Lays out the distances of one vector of lanes with each lane's side by side. */
+static void turn_slots(const struct group *group, size_t vector, real *by_lane) {
+    const size_t stride = nz_round_up(group->count, LANES);
+    for (size_t first = 0; first < stride; first += LANES) {
+        vreal tile[LANES];
+        NZ_UNROLL
+        for (size_t i = 0; i < LANES; i++)
+            tile[i] = group->distances[first + i < group->count ? first + i : EMPTY_SLOT][vector];
+        v_transpose(tile);
+        NZ_UNROLL
+        for (size_t lane = 0; lane < LANES; lane++)
+            v_store(by_lane + lane * stride + first, tile[lane]);
+    }
+}
+
 /* Sorts all that is within the list's limit into it. The list has room for SLOTS. */
-static void read_slots(const struct group *group, size_t lane, struct shortlist *list) {
+static void read_slots(const struct group *group, const real *by_lane, size_t lane,
+                       struct shortlist *list) {
+    const size_t stride = nz_round_up(group->count, LANES);
     const real limit = list->limit;
     const struct neighbours found = list->found;
     size_t count = 0;
-    for (size_t slot = 0; slot < group->count; slot++) {
-        const real distance = slot_distance(group, slot, lane);
-        found.distances[count] = distance;
-        found.ids[count] = group->ids[slot];
-        count += distance <= limit;
+    for (size_t first = 0; first < stride; first += LANES) {
+        const vreal distances = v_load(by_lane + lane * stride + first);
+        count = append_lanes(found, count, &distances, 1, group->ids + first,
+                             lanes_within(&distances, 1, limit));
     }
     list->count = count;
+    list->sorting = SORT_TIED;
     shortlist_settle(list);
 }
 

@@ -1,4 +1,4 @@
-/* Runs queries against a tree, in packets where that pays and else one by one. */
+/* Runs queries against a tree: in packets where they share enough, and else in relays. */
 #ifndef NZ_KNN_TREE_H
 #define NZ_KNN_TREE_H
 
@@ -6,33 +6,48 @@
 #include "kernels/knn_single.h"
 #include "kernels/table.h"
 
-/* With more points than this to each query, a packet's queries share too few leaves. */
-enum { SPARSEST = 32 };
+enum {
+    FULL_TRUST = 3,
+    RELAY_MOST_WANTED = 64, /* longer lists would push one another out of the cache */
+    GUESS_FROM = 12,
+};
 
 struct tree_search {
     struct packet packet;
     const struct nz_job *job;
     struct nz_worker *worker;
     struct shortlist list;
+
     struct group *groups;     /* NULL if packets are of no use */
     struct neighbours staged; /* a packet's results, lane after lane */
-    real guess;               /* at the next query's last distance, or 0 */
+    real *by_lane;            /* see turn_slots */
+    int trust;                /* how many more packets may do badly before relays take over */
+
+    struct runner runners[RELAY];
+    walk_stack *stacks;
+    size_t runner_count;
+    real guess; /* at the next queries' last distance, or 0 */
 };
 
 NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_job *job,
                                    void *memory) {
     struct scratch scratch = {memory, 0};
-    size_t room = 2 * job->wanted;
-    search->groups = NULL;
-    if (job->ordered) {
-        packet_carve(&search->packet, &scratch, job->space->dims);
-        if (job->wanted <= PACKET_MOST_WANTED && job->count * SPARSEST >= job->points->count) {
-            search->groups = carve(&scratch, GROUPS, sizeof *search->groups);
-            search->staged = neighbours_carve(&scratch, PACKET * job->wanted);
-            room = SLOTS;
-        }
+    if (!job->ordered) {
+        shortlist_carve(&search->list, &scratch, 2 * job->wanted);
+        return scratch.used;
     }
-    shortlist_carve(&search->list, &scratch, room);
+    packet_carve(&search->packet, &scratch, job->space->dims);
+    search->runner_count = job->wanted <= RELAY_MOST_WANTED ? RELAY : 1;
+    for (size_t i = 0; i < search->runner_count; i++)
+        shortlist_carve(&search->runners[i].list, &scratch, 2 * job->wanted);
+    search->stacks = carve(&scratch, search->runner_count, sizeof *search->stacks);
+    search->groups = NULL;
+    if (job->wanted <= PACKET_MOST_WANTED) {
+        search->groups = carve(&scratch, GROUPS, sizeof *search->groups);
+        search->staged = neighbours_carve(&scratch, PACKET * job->wanted);
+        search->by_lane = carve(&scratch, LANES * SLOTS, sizeof(real));
+        shortlist_carve(&search->list, &scratch, SLOTS);
+    }
     return scratch.used;
 }
 
@@ -47,59 +62,70 @@ static void knn_rows(const struct nz_job *job, struct nz_worker *worker, size_t 
     struct shortlist *list = &search.list;
     for (size_t row = begin; row < end && nz_worker_poll(worker); row++) {
         shortlist_start(list, job->wanted, (real)job->limit);
-        worker->work +=
-            search_single(job, (const real *)job->rows + row * job->space->dims, 1, list);
+        worker->work += search_single(job, (const real *)job->rows + row * job->space->dims, list);
         take_roots(job->space, list->found.distances, list->count);
         write_row(job, row, list->found, list->count);
         worker->answered += 1;
     }
 }
 
-/* Queries come in the curve's order, so for a large k the last one's radius is a good guess. Most
+/* Answers the `count` queries that begin at `lanes`, and those up to `lanes[count]` that repeat
+ * them. Returns how many have the same nearest point as the one before.
+ *
+ * Queries come in the curve's order, so for a large k the last one's radius is a good guess. Most
  * sorting is then saved; if too few turn up, the search runs again without it. */
-static void search_lane(struct tree_search *search, size_t lane) {
-    enum { GUESS_FROM = 12 };
+static size_t run_relay(struct tree_search *search, const uint8_t *lanes, size_t count) {
     const struct nz_job *job = search->job;
-    struct shortlist *list = &search->list;
-    const real *query = search->packet.coords + lane;
-    const bool guessing = search->guess > 0 && search->guess < job->limit;
-    if (guessing) {
-        shortlist_start(list, job->wanted, search->guess);
-        list->due = 2 * job->wanted;
-        search->worker->work += search_single(job, query, PACKET_STRIDE, list);
+    struct runner *runners = search->runners;
+    bool guessing = search->guess > 0 && search->guess < job->limit;
+    for (uint32_t running = nz_first_bits(count); running; guessing = false) {
+        for (uint32_t left = running; left; left &= left - 1) {
+            struct runner *runner = &runners[nz_lowest_bit(left)];
+            runner->query = search->packet.coords + lanes[nz_lowest_bit(left)];
+            shortlist_start(&runner->list, job->wanted,
+                            guessing ? search->guess : (real)job->limit);
+            runner->list.due *= guessing ? 2 : 1;
+        }
+        search->worker->work += search_relay(job, runners, search->stacks, running, PACKET_STRIDE);
+        running = 0;
+        for (size_t i = 0; guessing && i < count; i++)
+            running |= (uint32_t)(runners[i].list.count < job->wanted) << i;
     }
-    if (!guessing || list->count < job->wanted) {
-        shortlist_start(list, job->wanted, (real)job->limit);
-        search->worker->work += search_single(job, query, PACKET_STRIDE, list);
+    size_t shared = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct shortlist *list = &runners[i].list;
+        take_roots(job->space, list->found.distances, list->count);
+        for (size_t lane = lanes[i]; lane < lanes[i + 1]; lane++)
+            write_row(job, search->packet.ids[lane], list->found, list->count);
+        shared += i && list->count && runners[i - 1].list.count &&
+                  list->found.ids[0] == runners[i - 1].list.found.ids[0];
     }
     if (job->wanted >= GUESS_FROM)
-        search->guess = list->limit * (real)1.3;
-    take_roots(job->space, list->found.distances, list->count);
+        search->guess = runners[count - 1].list.limit * (real)1.3;
+    return shared;
 }
 
-NZ_INLINE bool repeats_last_lane(const struct packet *packet, size_t dims, size_t lane) {
-    size_t axis = 0;
-    while (axis < dims && packet->coords[axis * PACKET_STRIDE + lane] ==
-                              packet->coords[axis * PACKET_STRIDE + lane - 1])
-        axis++;
-    return axis == dims;
+static void answer_apart(struct tree_search *search, uint32_t distinct) {
+    uint8_t lanes[PACKET + 1];
+    size_t count = 0;
+    for (; distinct; distinct &= distinct - 1)
+        lanes[count++] = (uint8_t)nz_lowest_bit(distinct);
+    lanes[count] = (uint8_t)search->packet.count;
+    size_t shared = 0;
+    for (size_t i = 0; i < count && nz_worker_poll(search->worker); i += search->runner_count)
+        shared += run_relay(search, lanes + i, nz_min(search->runner_count, count - i));
+    /* However few the queries are, they may be bunched, or all far from the same corner. */
+    search->trust += !search->trust && shared > 2;
 }
 
-static void answer_one_by_one(struct tree_search *search) {
-    const struct packet *packet = &search->packet;
-    struct shortlist *list = &search->list;
-    for (size_t lane = 0; lane < packet->count && nz_worker_poll(search->worker); lane++) {
-        if (lane == 0 || !repeats_last_lane(packet, search->job->space->dims, lane))
-            search_lane(search, lane);
-        write_row(search->job, packet->ids[lane], list->found, list->count);
-    }
-}
-
-static void write_packet(struct tree_search *search) {
+/* Returns the number of queries with ties. */
+static size_t write_packet(struct tree_search *search) {
     const struct nz_job *job = search->job;
     const struct packet *packet = &search->packet;
     const size_t wanted = job->wanted;
     vint tied = {0};
+    size_t ties = 0;
+    size_t turned = SIZE_MAX;
     size_t counts[PACKET];
     for (size_t lane = 0; lane < packet->count; lane++) {
         const struct neighbours staged = neighbours_from(search->staged, lane * wanted);
@@ -108,8 +134,12 @@ static void write_packet(struct tree_search *search) {
         if (lane % INT_LANES == 0)
             tied = find_ties(group, wanted);
         if (NZ_UNLIKELY(tied[lane % INT_LANES])) {
+            if (turned != lane / LANES)
+                turn_slots(group, lane % INT_LANES / LANES, search->by_lane);
+            turned = lane / LANES;
+            ties++;
             shortlist_start(&search->list, wanted, packet_limit(packet, lane));
-            read_slots(group, lane % INT_LANES, &search->list);
+            read_slots(group, search->by_lane, lane % LANES, &search->list);
             count = search->list.count;
             copy_neighbours(search->list.found, staged, count);
         } else {
@@ -123,38 +153,50 @@ static void write_packet(struct tree_search *search) {
     for (size_t lane = 0; lane < packet->count; lane++)
         write_row(job, packet->ids[lane], neighbours_from(search->staged, lane * wanted),
                   counts[lane]);
+    return ties;
 }
 
-static bool answer_together(struct tree_search *search) {
+static bool answer_together(struct tree_search *search, size_t distinct) {
     const struct nz_job *job = search->job;
     struct packet *packet = &search->packet;
-    if (!search->groups || packet->count < 3)
+    if (!search->groups || !search->trust || distinct < 3)
         return false;
     vreal extent;
     measure(*job->space, query_one(packet->box, 1), query_one(packet->box + job->space->dims, 1), 1,
             &extent);
-    if (extent[0] == 0) /* Equal queries need one search between them. */
-        return false;
-    for (size_t number = 0; number * INT_LANES < packet->count; number++)
+
+    const size_t groups = nz_ceil_div(packet->count, INT_LANES);
+    for (size_t number = 0; number < groups; number++)
         group_start(&search->groups[number], job->wanted, extent[0]);
     packet_set_limits(packet, (real)job->limit);
-    if (!search_packet(job, packet, search->groups, &search->worker->work))
-        return false;
-    write_packet(search);
-    return true;
+    const bool found = search_packet(job, packet, search->groups, &search->worker->work);
+    /* A packet's time goes by its slots, and by the lists that ties make it sort. */
+    size_t cost = found ? write_packet(search) * job->wanted / 2 : 0;
+    for (size_t number = 0; number < groups; number++)
+        cost += search->groups[number].count * INT_LANES / 16;
+    const size_t relay_cost = distinct * (8 + job->space->dims + job->wanted);
+    search->trust = found && cost <= relay_cost ? FULL_TRUST : search->trust - 1;
+    return found;
 }
 
 static void knn_leaves(const struct nz_job *job, struct nz_worker *worker, size_t begin,
                        size_t end) {
-    struct tree_search search = {.job = job, .worker = worker};
+    struct tree_search search;
+    search.job = job;
+    search.worker = worker;
+    search.guess = 0;
+    /* With more points than this to each query, a packet's queries share too few leaves. */
+    const size_t sparsest = nz_max(10, nz_min(job->space->dims * job->space->dims, 36));
+    search.trust = job->count * sparsest >= job->points->count ? FULL_TRUST : 0;
     tree_search_carve(&search, job, worker->scratch);
     struct packer packer = packer_start(job, begin, end);
 
     while (nz_worker_poll(worker) && next_packet(&packer, &search.packet)) {
         for (size_t lane = 0; lane < search.packet.count; lane++)
             prefetch_row(job, search.packet.ids[lane]);
-        if (!answer_together(&search))
-            answer_one_by_one(&search);
+        const uint32_t distinct = packet_distinct(&search.packet, job->space->dims);
+        if (!answer_together(&search, nz_bit_count(distinct)))
+            answer_apart(&search, distinct);
         worker->answered += search.packet.count;
     }
 }

@@ -72,6 +72,20 @@ NZ_INLINE uint32_t packet_reach(const struct packet *packet, struct nz_space spa
     return lanes;
 }
 
+/* A bit for each query that differs from the one before. */
+NZ_INLINE uint32_t packet_distinct(const struct packet *packet, size_t dims) {
+    uint32_t repeats = nz_first_bits(packet->count - 1);
+    for (size_t axis = 0; repeats && axis < dims; axis++) {
+        const real *column = packet->coords + axis * PACKET_STRIDE;
+        uint32_t same = 0;
+        NZ_UNROLL
+        for (size_t i = 0; i < PACKET; i += LANES)
+            same |= v_le(v_abs(v_load(column + i + 1) - v_load(column + i)), v_splat(0)) << i;
+        repeats &= same;
+    }
+    return nz_first_bits(packet->count) & ~(repeats << 1);
+}
+
 NZ_INLINE uint32_t packer_wants(const struct packer *packer) {
     const struct nz_node *leaf = packer->node;
     if (!nz_is_leaf(leaf))

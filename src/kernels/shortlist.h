@@ -11,6 +11,7 @@ struct shortlist {
     size_t due; /* the count at which to settle */
     real limit; /* nothing worse than (limit, limit_id) is of use */
     uint32_t limit_id;
+    enum sorting sorting;
 };
 
 NZ_INLINE void shortlist_carve(struct shortlist *list, struct scratch *scratch, size_t count) {
@@ -24,6 +25,7 @@ NZ_INLINE void shortlist_start(struct shortlist *list, size_t wanted, real limit
     list->wanted = list->due = wanted;
     list->limit = limit;
     list->limit_id = UINT32_MAX;
+    list->sorting = SORT_BY_DISTANCE;
 }
 
 /* Sorts the list and keeps the best. */
@@ -31,7 +33,7 @@ NZ_INLINE void shortlist_settle(struct shortlist *list) {
     if (list->count == list->sorted)
         return;
     const size_t keep = nz_min(list->count, list->wanted);
-    sort_neighbours(&list->found, &list->spare, list->count, keep, false);
+    list->sorting = sort_neighbours(&list->found, &list->spare, list->count, keep, list->sorting);
     list->count = list->sorted = keep;
     if (keep == list->wanted) {
         list->limit = list->found.distances[keep - 1];
@@ -41,8 +43,9 @@ NZ_INLINE void shortlist_settle(struct shortlist *list) {
 }
 
 /* Whether a node whose bound is at most the limit can still hold something better. */
-NZ_INLINE bool shortlist_admits(const struct shortlist *list, real bound, uint32_t least_id) {
-    return bound < list->limit || least_id < list->limit_id;
+NZ_INLINE bool shortlist_admits(const struct shortlist *list, real bound,
+                                const uint32_t *least_id) {
+    return bound < list->limit || *least_id < list->limit_id;
 }
 
 /* Offers the chosen lanes, at least one and all within the limit, of up to a leaf of distances. */

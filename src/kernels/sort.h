@@ -14,17 +14,66 @@ struct neighbours {
 
 enum { RANK_STEP = 16, RANK_MOST = 32, SORT_SLACK = RANK_MOST, SORT_BUCKETS = 256 };
 
+enum sorting {
+    SORT_BY_DISTANCE,
+    SORT_TIED, /* the same, where some distances are known to be equal or nearly so */
+    SORT_BY_ID,
+};
+
 NZ_INLINE struct neighbours neighbours_from(struct neighbours list, size_t first) {
     return (struct neighbours){list.distances + first, list.ids + first};
 }
 
-/* For each neighbour, counts those that come before it. Distances are not negative, so they order
- * as integers; the sign of a difference says which is less, and a borrow from the ids breaks ties.
- */
-NZ_INLINE void count_ranks(struct neighbours list, size_t count, const bool by_id,
-                           real_bits *ranks) {
+/* Sorts into `to` by counting, for each neighbour, the 32-bit keys below its own. The keys are the
+ * ids, or the distances as floats. Returns false if two are the same. */
+NZ_INLINE bool sort_by_keys(struct neighbours from, struct neighbours to, size_t count,
+                            const size_t room, bool by_id) {
+    typedef uint32_t vword __attribute__((vector_size(VECTOR_BYTES)));
+    enum { VECTORS = RANK_MOST / INT_LANES, AT_ONCE = 4 };
+    vint place;
+    NZ_UNROLL
+    for (int i = 0; i < INT_LANES; i++)
+        place[i] = i;
+    vword keys[VECTORS];
+    vword ranks[VECTORS];
+    NZ_UNROLL
+    for (size_t v = 0; v < room / INT_LANES; v++) {
+        const vint key = by_id ? i_load(from.ids + v * INT_LANES)
+                               : (vint)f_load_reals(from.distances + v * INT_LANES);
+        const vint spare = place + (int32_t)(v * INT_LANES) >= (int32_t)count;
+        keys[v] = (vword)((key | spare) & INT32_MAX); /* Spare entries all get the rank `count`. */
+        ranks[v] = (vword){0};
+    }
+    uint32_t words[RANK_MOST];
+    memcpy(words, keys, room * sizeof *words);
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        NZ_UNROLL
+        for (size_t i = 0; i < AT_ONCE; i++) {
+            NZ_UNROLL
+            for (size_t v = 0; v < room / INT_LANES; v++)
+                ranks[v] += (words[first + i] - keys[v]) >> 31;
+        }
+    }
+    memcpy(words, ranks, room * sizeof *words);
+    uint64_t taken = UINT64_C(1) << count;
+    for (size_t first = 0; first < count; first += AT_ONCE) {
+        NZ_UNROLL
+        for (size_t i = 0; i < AT_ONCE; i++) {
+            const uint32_t rank = words[first + i];
+            to.distances[rank] = from.distances[first + i];
+            to.ids[rank] = from.ids[first + i];
+            taken |= UINT64_C(1) << rank;
+        }
+    }
+    return taken + 1 == UINT64_C(2) << count;
+}
+
+/* Likewise from whole distances and ids. Distances are not negative, so they order as integers; the
+ * sign of a difference says which is less, and a borrow from the ids breaks ties. */
+NZ_INLINE void sort_exactly(struct neighbours from, struct neighbours to, size_t count) {
     typedef uint32_t vids __attribute__((vector_size(LANES * 4)));
     enum { VECTORS = RANK_STEP / LANES, SIGN = NZ_REAL_BITS - 1 };
+    real_bits ranks[RANK_MOST];
     for (size_t first = 0; first < count; first += RANK_STEP) {
         vbits distances[VECTORS];
         vbits ids[VECTORS];
@@ -32,34 +81,37 @@ NZ_INLINE void count_ranks(struct neighbours list, size_t count, const bool by_i
         NZ_UNROLL
         for (size_t v = 0; v < VECTORS; v++) {
             vids narrow;
-            memcpy(&narrow, list.ids + first + v * LANES, sizeof narrow);
+            memcpy(&narrow, from.ids + first + v * LANES, sizeof narrow);
             ids[v] = __builtin_convertvector(narrow, vbits);
-            distances[v] = (vbits)v_load(list.distances + first + v * LANES);
+            distances[v] = (vbits)v_load(from.distances + first + v * LANES);
             before[v] = (vbits){0};
         }
         for (size_t i = 0; i < count; i++) {
             NZ_UNROLL
             for (size_t v = 0; v < VECTORS; v++) {
-                const vbits borrow = ((real_bits)list.ids[i] - ids[v]) >> SIGN;
-                before[v] +=
-                    by_id ? borrow : (bits_of(list.distances[i]) - distances[v] - borrow) >> SIGN;
+                const vbits borrow = ((real_bits)from.ids[i] - ids[v]) >> SIGN;
+                before[v] += (bits_of(from.distances[i]) - distances[v] - borrow) >> SIGN;
             }
         }
         memcpy(ranks + first, before, sizeof before);
     }
-}
-
-/* Sorts up to RANK_MOST neighbours from one list into another. */
-static void rank_sort(struct neighbours from, struct neighbours to, size_t count, bool by_id) {
-    real_bits ranks[RANK_MOST];
-    if (by_id)
-        count_ranks(from, count, true, ranks);
-    else
-        count_ranks(from, count, false, ranks);
     for (size_t i = 0; i < count; i++) {
         to.distances[ranks[i]] = from.distances[i];
         to.ids[ranks[i]] = from.ids[i];
     }
+}
+
+/* Sorts up to RANK_MOST neighbours from one list into another, and may spoil the entry after them.
+ * Ties seldom come alone, so the sorts return how the next one should go. */
+static enum sorting rank_sort(struct neighbours from, struct neighbours to, size_t count,
+                              enum sorting sorting) {
+    const bool by_id = sorting == SORT_BY_ID;
+    if (sorting != SORT_TIED &&
+        (count <= RANK_STEP ? sort_by_keys(from, to, count, RANK_STEP, by_id)
+                            : sort_by_keys(from, to, count, RANK_MOST, by_id)))
+        return sorting;
+    sort_exactly(from, to, count);
+    return SORT_TIED;
 }
 
 /* Room for `count` neighbours and one more leaf. */
@@ -135,8 +187,8 @@ NZ_INLINE size_t bucket_of(struct dealer dealer, struct neighbours list, size_t 
 }
 
 /* Sorts more than RANK_MOST neighbours in place, as far as the first `keep`. */
-static void bucket_sort(struct neighbours list, struct neighbours spare, size_t count, size_t keep,
-                        enum deal_rule rule) {
+static enum sorting bucket_sort(struct neighbours list, struct neighbours spare, size_t count,
+                                size_t keep, enum deal_rule rule, enum sorting sorting) {
     const unsigned bits = (unsigned)nz_min(nz_bit_width(count) - 2, nz_bit_width(SORT_BUCKETS - 1));
     const struct dealer dealer = choose_dealer(list, count, bits, rule);
     const size_t buckets = (size_t)1 << bits;
@@ -160,27 +212,32 @@ static void bucket_sort(struct neighbours list, struct neighbours spare, size_t 
         const size_t size = ends[bucket] - begin;
         const struct neighbours run = neighbours_from(spare, begin);
         const struct neighbours home = neighbours_from(list, begin);
-        if (size <= RANK_MOST) {
-            rank_sort(run, home, size, dealer.rule == BY_ID);
+        if (size <= RANK_MOST && dealer.rule == BY_ID) {
+            rank_sort(run, home, size, SORT_BY_ID);
+        } else if (size <= RANK_MOST) {
+            sorting = rank_sort(run, home, size, sorting);
         } else {
             copy_neighbours(run, home, size);
-            bucket_sort(home, run, size, nz_min(size, keep - begin),
-                        dealer.rule == BY_ID ? BY_ID : BY_BITS);
+            sorting = bucket_sort(home, run, size, nz_min(size, keep - begin),
+                                  dealer.rule == BY_ID ? BY_ID : BY_BITS, sorting);
         }
     }
+    return sorting;
 }
 
 /* Sorts at least the first `keep` of `count` neighbours. The two lists may change places. */
-NZ_INLINE void sort_neighbours(struct neighbours *list, struct neighbours *spare, size_t count,
-                               size_t keep, bool by_id) {
+NZ_INLINE enum sorting sort_neighbours(struct neighbours *list, struct neighbours *spare,
+                                       size_t count, size_t keep, enum sorting sorting) {
     if (count > RANK_MOST) {
-        bucket_sort(*list, *spare, count, keep, by_id ? BY_ID : BY_VALUE);
+        sorting = bucket_sort(*list, *spare, count, keep, sorting == SORT_BY_ID ? BY_ID : BY_VALUE,
+                              sorting);
     } else if (count > 1) {
         const struct neighbours sorted = *spare;
-        rank_sort(*list, sorted, count, by_id);
+        sorting = rank_sort(*list, sorted, count, sorting);
         *spare = *list;
         *list = sorted;
     }
+    return sorting;
 }
 
 #endif

@@ -49,6 +49,19 @@ NZ_INLINE void prefetch_leaf(const struct nz_cloud *tree, size_t dims, const str
     __builtin_prefetch(tree->ids + leaf->begin);
 }
 
+NZ_INLINE void prefetch_node(const struct nz_cloud *tree, size_t dims, const struct nz_node *node) {
+    const bool leaf = nz_is_leaf(node);
+    const size_t first = nz_family_first(node->children);
+    const coord *values =
+        leaf ? leaf_coords(tree, dims, node) : family_boxes(tree, dims, node->children);
+    const char *links =
+        leaf ? (const char *)(tree->ids + node->begin) : (const char *)(tree->nodes + first);
+    for (size_t i = 0; i < nz_min(dims, 8) * NZ_LEAF * 7 / 8; i += NZ_LINE / sizeof(coord))
+        __builtin_prefetch(values + i);
+    for (size_t i = 0; i < 3; i++)
+        __builtin_prefetch(links + i * NZ_LINE);
+}
+
 NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
                          nz_family family, uint32_t tag) {
     const size_t size = nz_family_size(family);

@@ -107,6 +107,15 @@ NZ_INLINE vfloat f_load(const float *from) {
     return (vfloat)i_load(from);
 }
 
+/* Rounded, if they are doubles. */
+NZ_INLINE vfloat f_load_reals(const real *from) {
+#if NZ_REAL_BITS == 64
+    return v_narrow(v_load(from), v_load(from + LANES));
+#else
+    return f_load(from);
+#endif
+}
+
 NZ_INLINE vfloat f_splat(float value) {
     return value - (vfloat){0};
 }
@@ -142,6 +151,22 @@ NZ_INLINE vreal v_keep(uint32_t lanes, vreal value, real fill) {
         lane_bit[i] = 1 << (i * LANES / INT_LANES);
     return v_select((vbits)((lane_bit & (int32_t)lanes) == lane_bit), value, v_splat(fill));
 #endif
+}
+
+/* Each round of interleaving moves one bit of the row number into the lane number. */
+NZ_INLINE void v_transpose(vreal rows[LANES]) {
+    NZ_UNROLL
+    for (size_t round = 1; round < LANES; round *= 2) {
+        vreal next[LANES];
+        NZ_UNROLL
+        for (size_t i = 0; i < LANES / 2; i++) {
+            next[2 * i] = v_zip_low(rows[i], rows[i + LANES / 2]);
+            next[2 * i + 1] = v_zip_high(rows[i], rows[i + LANES / 2]);
+        }
+        NZ_UNROLL
+        for (size_t i = 0; i < LANES; i++)
+            rows[i] = next[i];
+    }
 }
 
 #if VECTOR_BYTES == 16
