@@ -99,14 +99,8 @@ nearz_status nz_check_points(const nearz_index *index, const nearz_points *point
 nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries) {
     const size_t dims = queries->dims;
     const size_t values = queries->count * dims;
-    /* Ordinary values pass on their magnitude alone, and a few need no vectors. */
-    if (values <= 8 && index->magnitude < 1e15) {
-        bool ordinary = true;
-        for (size_t at = 0; at < values; at++)
-            ordinary &= fabs(nz_value_at(queries, at)) < 1e15;
-        if (ordinary)
-            return NEARZ_OK;
-    }
+    if (nz_surely_in_range(index, queries))
+        return NEARZ_OK;
     const double widest = widest_difference(index, queries->type);
     size_t at = nz_build_kernels_for(queries->type)
                     ->first_beyond(queries->data, values, widest - index->magnitude);

@@ -15,6 +15,15 @@ nearz_status nz_refuse_value(const nearz_points *points, const char *what, size_
 nearz_status nz_check_points(const nearz_index *index, const nearz_points *points,
                              const double *box);
 
+/* Ordinary values pass on their magnitude alone, and a few need no vectors. */
+NZ_INLINE bool nz_surely_in_range(const nearz_index *index, const nearz_points *queries) {
+    const size_t values = queries->count * queries->dims;
+    bool ordinary = values <= 16 && index->magnitude < 1e15;
+    for (size_t at = 0; ordinary && at < values; at++)
+        ordinary = fabs(nz_value_at(queries, at)) < 1e15;
+    return ordinary;
+}
+
 /* `queries` have the arithmetic's type. */
 nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries);
 

@@ -2,6 +2,7 @@
 #include "api/nearest.h"
 
 #include "api/error.h"
+#include "api/one_query.h"
 #include "api/run.h"
 #include "base/memory.h"
 
@@ -107,6 +108,8 @@ nearz_status nearz_query(const nearz_index *index, const nearz_points *queries,
     if (result->rows != queries->count)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result has %zu rows for %zu queries",
                        result->rows, queries->count);
+    if (nz_answer_one_query(index, queries, options, result))
+        return NEARZ_OK;
     return find_nearest(index, queries, NZ_SELF_UNKNOWN, 0, options, result);
 }
 

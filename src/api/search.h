@@ -4,7 +4,11 @@
 
 #include "api/index.h"
 
-enum { NZ_LOCAL_VALUES = 512, NZ_LOCAL_SCRATCH = 6 << 10 };
+enum {
+    NZ_LOCAL_VALUES = 512,
+    NZ_LOCAL_SCRATCH = 6 << 10,
+    NZ_LOCAL_K = 64, /* one query for this many fits in that scratch */
+};
 
 /* One call. The local arrays keep a small one free of allocations. */
 struct nz_search {
