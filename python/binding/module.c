@@ -15,7 +15,8 @@ FUNCTION(query) {
     options.max_distance = take_double(call);
     const nearz_table table = take_table(call);
     /* One walk through a tree is never interrupted, and is quicker without a callback. */
-    if (!call->failed && queries.count == 1 && call->progress == Py_None && nearz_index_engine(index) != NEARZ_ENGINE_SCAN)
+    if (!call->failed && queries.count == 1 && call->progress == Py_None &&
+        nearz_index_engine(index) != NEARZ_ENGINE_SCAN)
         options.progress = NULL;
     return none_if(RUN(call, nearz_query(index, &queries, &options, &table)));
 }

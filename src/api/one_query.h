@@ -22,7 +22,8 @@ NZ_INLINE bool nz_answer_one_query(const nearz_index *index, const nearz_points 
         return false;
 
     const bool single = index->type == NEARZ_FLOAT32;
-    const struct nz_search_kernels *kernels = &nz_kernels_for(single ? NZ_SINGLE : NZ_DOUBLE)->search;
+    const struct nz_search_kernels *kernels =
+        &nz_kernels_for(single ? NZ_SINGLE : NZ_DOUBLE)->search;
     const struct nz_job job = {
         .question = NZ_NEAREST,
         .points = &index->cloud,

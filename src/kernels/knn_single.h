@@ -12,59 +12,53 @@
 enum { RELAY = 16 };
 
 struct runner {
-    struct shortlist list; /* started by the caller, and left settled */
+    struct shortlist list;
     const real *query;
     struct walk walk;
     const struct nz_node *node;
 };
 
-/* Moves to the next node that may hold something better. Returns false at the end. */
-NZ_INLINE bool runner_advance(struct runner *runner, struct nz_space space,
-                              const struct nz_job *job) {
-    for (struct visit visit; walk_next(&runner->walk, space, runner->list.limit, true, &visit);) {
-        runner->node = visit.node;
-        if (shortlist_admits(&runner->list, visit.bound, &visit.node->least_id) &&
+/* Moves to the next node that may hold something better. Returns NULL at the end. */
+NZ_INLINE const struct nz_node *next_node(struct nz_space space, const struct nz_job *job,
+                                          struct walk *walk, struct shortlist *list) {
+    for (struct visit visit; walk_next(walk, space, list->limit, true, &visit);)
+        if (shortlist_admits(list, visit.bound, &visit.node->least_id) &&
             !all_hidden(job, visit.node))
-            return true;
-    }
-    shortlist_settle(&runner->list);
-    return false;
+            return visit.node;
+    shortlist_settle(list);
+    return NULL;
 }
 
-/* Returns whether the node was a leaf. */
-NZ_INLINE bool runner_enter(struct runner *runner, struct nz_space space, const struct nz_job *job,
-                            size_t stride) {
-    const struct nz_cloud *tree = job->points;
-    const struct nz_node *node = runner->node;
-    const struct operand query = query_one(runner->query, stride);
-    space.horizon = runner->list.limit;
+/* Returns whether the node is a leaf. */
+NZ_INLINE bool enter_node(struct nz_space space, const struct nz_job *job, struct walk *walk,
+                          struct shortlist *list, struct operand query,
+                          const struct nz_node *node) {
+    space.horizon = list->limit;
     if (!nz_is_leaf(node)) {
-        walk_open(&runner->walk, space, query, node->children, 0);
+        walk_open(walk, space, query, node->children, 0);
         return false;
     }
-    const uint32_t *ids = tree->ids + node->begin;
+    const uint32_t *ids = walk->tree->ids + node->begin;
     __builtin_prefetch(ids);
     __builtin_prefetch(ids + node->count - 1);
     vreal distances[LEAF_VECTORS];
-    measure(space, query, stored_lanes(leaf_coords(tree, space.dims, node), node->count),
+    measure(space, query, stored_lanes(leaf_coords(walk->tree, space.dims, node), node->count),
             LEAF_VECTORS, distances);
     const uint32_t lanes =
-        shown_in_leaf(job, node, lanes_within(distances, LEAF_VECTORS, runner->list.limit));
+        shown_in_leaf(job, node, lanes_within(distances, LEAF_VECTORS, list->limit));
     if (lanes)
-        shortlist_offer(&runner->list, distances, LEAF_VECTORS, ids, lanes);
+        shortlist_offer(list, distances, LEAF_VECTORS, ids, lanes);
     return true;
 }
 
-/* Both searches return the work done. */
+/* Both searches add to started lists, leave them settled, and return the work done. */
 NZ_INLINE size_t search_single_in(struct nz_space space, const struct nz_job *job,
-                                  const real *query, struct shortlist *list) {
+                                  const real *query, struct shortlist *restrict list) {
     walk_stack stack;
-    struct runner runner = {*list, query,
-                            walk_start(stack, job->points, space, query_one(query, 1)), NULL};
+    struct walk walk = walk_start(stack, job->points, space, query_one(query, 1));
     size_t leaves = 1;
-    while (runner_advance(&runner, space, job))
-        leaves += runner_enter(&runner, space, job, 1);
-    *list = runner.list;
+    for (const struct nz_node *node; (node = next_node(space, job, &walk, list));)
+        leaves += enter_node(space, job, &walk, list, query_one(query, 1), node);
     return leaves * NZ_LEAF * space.dims;
 }
 
@@ -86,13 +80,16 @@ NZ_INLINE size_t search_relay_in(struct nz_space space, const struct nz_job *job
     while (running) {
         for (uint32_t left = running; left; left &= left - 1) {
             struct runner *runner = &runners[nz_lowest_bit(left)];
-            if (runner_advance(runner, space, job))
+            if ((runner->node = next_node(space, job, &runner->walk, &runner->list)))
                 prefetch_node(tree, space.dims, runner->node);
             else
                 running ^= left & -left;
         }
-        for (uint32_t left = running; left; left &= left - 1)
-            leaves += runner_enter(&runners[nz_lowest_bit(left)], space, job, stride);
+        for (uint32_t left = running; left; left &= left - 1) {
+            struct runner *runner = &runners[nz_lowest_bit(left)];
+            leaves += enter_node(space, job, &runner->walk, &runner->list,
+                                 query_one(runner->query, stride), runner->node);
+        }
     }
     return leaves * NZ_LEAF * space.dims;
 }

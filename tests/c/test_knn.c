@@ -81,6 +81,7 @@ static void every_shape_type_and_dimension(void) {
         const size_t k = ks[(dice >> 16) % COUNT_OF(ks)];
         if (scene.query_type == scene.points.type)
             check_graph(&scene, k, dice >> 32);
+        check_queries(&scene, 1, k);
         check_queries(&scene, 7, k);
         check_queries(&scene, scene.query_type == scene.points.type ? 150 : 600, k);
         close_scene(&scene);
@@ -100,6 +101,7 @@ static void large_k(void) {
         struct request request = graph_request(&scene.points, k);
         request.rows = k > 300 ? 100 : request.rows / 2;
         check_request(&scene, &request);
+        check_queries(&scene, 1, k);
         check_queries(&scene, 3, k);
         check_queries(&scene, 70, k);
         close_scene(&scene);
@@ -130,6 +132,7 @@ static void many_points(void) {
         const struct scene scene = open_scene(shape, scramble(shape) % 3, 40000, 2 + shape % 2);
         check_graph(&scene, 1 + shape % 5, shape);
         check_queries(&scene, 300, 6);
+        check_queries(&scene, 200, 20); /* relays with a guessed radius */
         close_scene(&scene);
     }
 }
@@ -210,7 +213,11 @@ static void max_distance(void) {
         if (skip_case())
             continue;
         const struct scene scene = open_scene(i / 3, i % 3, 300, 3);
-        const nearz_points queries = make_queries(scene.shape, scene.query_type, i % 2 ? 9 : 99, 3);
+        const nearz_points queries = make_queries(scene.shape, scene.query_type,
+                                                  i % 4 == 1 ? 1
+                                                  : i % 2    ? 9
+                                                             : 99,
+                                                  3);
         const size_t k = i % 5 ? 6 : 140;
         struct request graph = graph_request(&scene.points, k);
         graph.self = i % 2 ? NEARZ_SELF_FIRST : NEARZ_SELF_LEFT_OUT;
