@@ -226,9 +226,10 @@ def _number_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int3
     kind = labels.dtype.kind
     if kind in "iu" and labels.size and labels.min() >= 0 and labels.max() < labels.size:
         # Counting is several times faster than sorting.
-        present = np.bincount(labels.ravel().astype(np.intp, copy=False)) > 0
+        values = labels.astype(np.intp, copy=False)
+        present = np.bincount(values.ravel()) > 0
         places = np.cumsum(present, dtype=np.int32) - 1
-        return np.flatnonzero(present).astype(labels.dtype), places.take(labels)
+        return np.flatnonzero(present).astype(labels.dtype), places.take(values)
     try:
         _refuse(labels != labels, "labels", "missing")
         classes, numbers = np.unique(labels, return_inverse=True)

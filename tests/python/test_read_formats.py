@@ -55,9 +55,13 @@ def ply(form="binary_little_endian", *, faces_first=False):
 
 
 def write_pcd(path, points=POINTS, encoding="binary", height=1):
-    cloud = pypcd4.PointCloud.from_xyz_points(points)
+    # Without zeros to shrink, so few points would be saved uncompressed.
+    cloud = pypcd4.PointCloud.from_points(
+        np.pad(points, [(0, 0), (0, 4)]), [*"xyzabcd"], [np.float32] * 7
+    )
     cloud.metadata.width, cloud.metadata.height = len(points) // height, height
     cloud.save(path, pypcd4.Encoding(encoding))
+    assert f"DATA {encoding}\n".encode() in Path(path).read_bytes()
 
 
 def write_las(path):
