@@ -91,10 +91,13 @@ def counts(neighbors: float, bins: int = 1, weighted: bool = False) -> Callable[
     return bind
 
 
-def matrix(neighbors: float, output: str) -> Callable[[Scene, int], Call]:
+def matrix(
+    neighbors: float, output: str, others: int | None = None
+) -> Callable[[Scene, int], Call]:
     def bind(scene: Scene, _workers: int) -> Call:
         r = scene.radius(neighbors)
-        return lambda: scene.tree.sparse_distance_matrix(scene.other, r, output_type=output)
+        other = scene.other if others is None else type(scene.other)(scene.other.data[:others])
+        return lambda: scene.tree.sparse_distance_matrix(other, r, output_type=output)
 
     return bind
 
@@ -134,6 +137,7 @@ def cases(settings: Settings) -> Iterator[Case]:
     yield Case("100k: query_pairs, ndarray, periodic", large, pairs(10, "ndarray"), box=SIDE)
     yield Case("100k: query_pairs, ndarray, 0.1 inside", large, pairs(0.1, "ndarray"))
     yield Case("100k: count_neighbors, 0.1 inside", large, counts(0.1))
+    yield Case("100k: sparse_distance_matrix, 100 others", large, matrix(10, "ndarray", 100))
     wide: dict[str, tuple[Any, ...]] = {
         "query_ball_point, one point": (ball(0, 500), 1),
         "query_ball_point": (ball(every, 500), 1, True),

@@ -1,5 +1,7 @@
 #include "containers.h"
 
+#include <string.h>
+
 enum { LEAST_SHARED = 512, PREFETCHED = 16 };
 
 /* Makes the ints for ids. Where ids repeat, each gets one object, which saves time and most of the
@@ -180,7 +182,35 @@ FUNCTION(fill_entries) {
     return none_if(finish_call(call, NEARZ_OK));
 }
 
+/* A counting sort by id, which leaves each new row in order. `offsets` has one slot to spare. */
+static void transpose(struct found found, size_t rows, int64_t *offsets, int64_t *ids,
+                      double *distances) {
+    memset(offsets, 0, (rows + 2) * sizeof *offsets);
+    for (size_t at = 0; at < found.second.count; at++)
+        offsets[found.second.values[at] + 2]++;
+    for (size_t row = 2; row <= rows; row++)
+        offsets[row] += offsets[row - 1];
+    for (int64_t row = 0, at = 0; (size_t)at < found.second.count; row++)
+        for (const int64_t end = found.first.values[row + 1]; at < end; at++) {
+            const int64_t place = offsets[found.second.values[at] + 1]++;
+            ids[place] = row;
+            if (found.distances)
+                distances[place] = found.distances[at];
+        }
+}
+
+FUNCTION(fill_transposed) {
+    const size_t rows = take_size(call);
+    int64_t *offsets = take_output(call);
+    int64_t *ids = take_output(call);
+    double *distances = take_output(call);
+    const struct found found = take_found(call);
+    if (leave_python(call))
+        transpose(found, rows, offsets, ids, distances);
+    return none_if(finish_call(call, NEARZ_OK));
+}
+
 PyMethodDef container_functions[] = {
-    ENTRY(as_lists),   ENTRY(as_set),       ENTRY(as_dict),
-    ENTRY(fill_pairs), ENTRY(fill_entries), {NULL, NULL, 0, NULL},
+    ENTRY(as_lists),     ENTRY(as_set),          ENTRY(as_dict),        ENTRY(fill_pairs),
+    ENTRY(fill_entries), ENTRY(fill_transposed), {NULL, NULL, 0, NULL},
 };

@@ -1,4 +1,4 @@
-/* Results as Python's own lists, sets and dicts, which take longer to make than to find. */
+/* Results as scipy gives them. Lists, sets and dicts take longer to make than to find. */
 #ifndef NEARZ_PYTHON_CONTAINERS_H
 #define NEARZ_PYTHON_CONTAINERS_H
 

@@ -94,6 +94,20 @@ def test_trees_with_next_to_no_points(kinds, name, count):
     compare(kinds, lambda a, b: CALLS[name](a, b, 2), POINTS[:count])
 
 
+@pytest.mark.parametrize("boxsize", [None, 1])
+@pytest.mark.parametrize("count", [0, 1, 30])
+def test_a_large_tree_against_a_small_one(count, boxsize):
+    """The search goes the other way round, and must give what it would have."""
+    kinds = KDTree, scipy.spatial.KDTree
+    for name, p in (("ball_tree", 2), ("ball_tree", 1), ("matrices", 3.5)):
+        compare(kinds, lambda a, b, n=name, p=p: CALLS[n](b, a, p), POINTS[:count], boxsize=boxsize)
+    large, small = KDTree(OTHERS, boxsize=boxsize), KDTree(POINTS[:count], boxsize=boxsize)
+    for r in (0, 0.3, np.inf):
+        entries = large.sparse_distance_matrix(small, r, output_type="ndarray")
+        back = small.sparse_distance_matrix(large, r, output_type="ndarray")
+        assert entries.tolist() == sorted(back[["j", "i", "v"]].tolist())
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (1,), (4,), (2, 0), (2, 1, 3)])
 def test_leading_shapes(kinds, rng, shape):
     x, r = rng.random((*shape, 3)), rng.uniform(0.1, 0.3, shape[-1:])

@@ -30,6 +30,8 @@ from nearz.scipy.attributes import Attributes, FromScipy
 _ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
 _MATRIX_TYPES = ("dok_matrix", "dok_array", "coo_matrix", "coo_array", "dict", "ndarray")
 _SLOTS_AT_ONCE = 1 << 23
+# From this ratio and size on, it is quicker to search the larger tree and transpose the answer.
+_LOPSIDED, _FEWEST_TRANSPOSED = 4, 32
 _BY_ID, _AS_FOUND = list_order("id"), list_order(False)
 
 
@@ -164,7 +166,7 @@ class cKDTree(Attributes):
         found = _core.pairs(self._index(p)._handle, self._options, r, _AS_FOUND, False)
         if output_type == "set":
             return _core.as_set(len(self._data), *found)
-        pairs = np.empty((len(memoryview(found[0])) // INT64.itemsize, 2), INT64)
+        pairs = np.empty((_entry_count(found), 2), INT64)
         _core.fill_pairs(pairs, *found)
         return pairs
 
@@ -217,15 +219,16 @@ class cKDTree(Attributes):
         found = self._within(other, max_distance, p, True)
         if output_type == "dict":
             return _core.as_dict(max(self.n, other.n), *found)
-        columns = np.frombuffer(found[1], INT64)
         if output_type == "ndarray":
-            entries = np.empty(len(columns), _ENTRY)
+            entries = np.empty(_entry_count(found), _ENTRY)
             _core.fill_entries(entries, *found)
             return entries
         from scipy import sparse
 
         kind = sparse.coo_array if output_type.endswith("array") else sparse.coo_matrix
-        offsets, distances = np.frombuffer(found[0], INT64), np.frombuffer(found[2] or b"", FLOAT64)
+        assert found[2] is not None
+        offsets, columns = np.frombuffer(found[0], INT64), np.frombuffer(found[1], INT64)
+        distances = np.frombuffer(found[2], FLOAT64)
         # With any wider type, scipy scans them to decide.
         rows = np.arange(self.n, dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
         matrix = kind((distances, (rows, columns.astype(np.int32))), shape=(self.n, other.n))
@@ -273,11 +276,14 @@ class cKDTree(Attributes):
 
     def _within(self, other: "cKDTree", r: float, p: float, distances: bool) -> "_core._Blocks":
         """The points of `other` near each point here. It is this tree's box that counts."""
-        if other is self or self._shares_space(other):
-            index = other._index(p)
-        else:
+        if other is not self and not self._shares_space(other):
             self._check_partner(other)
             index = self._build(_points_of(other), p)
+        elif len(self._data) < _LOPSIDED * len(other._data) + _FEWEST_TRANSPOSED:
+            index = other._index(p)
+        else:
+            asked = (self._options, other._data, float(r), _AS_FOUND, distances)
+            return _transposed(_core.within(self._index(p)._handle, *asked), self.n)
         return _core.within(index._handle, self._options, self._data, float(r), _BY_ID, distances)
 
 
@@ -308,6 +314,19 @@ class KDTree(cKDTree):
 
 def _points_of(tree: Any) -> Floats:
     return tree._data if isinstance(tree, cKDTree) else as_float64(tree.data)
+
+
+def _entry_count(found: "_core._Blocks") -> int:
+    return memoryview(found[1]).nbytes // 8
+
+
+def _transposed(found: "_core._Blocks", rows: int) -> "_core._Blocks":
+    """For each of `rows` ids, the rising numbers of the lists that hold it."""
+    offsets, ids = np.empty(rows + 2, INT64), np.empty(_entry_count(found), INT64)
+    distances = None if found[2] is None else np.empty(len(ids))
+    _core.fill_transposed(rows, offsets, ids, distances, *found)
+    measured = None if distances is None else distances.data
+    return offsets[:-1].view(np.uint8).data, ids.view(np.uint8).data, measured
 
 
 def _broadcast(r: ArrayLike, shape: tuple[int, ...]) -> float | Floats:
