@@ -1,6 +1,6 @@
-"""nearz.sklearn against scikit-learn: fit + predict, and choosing k."""
+"""nearz.sklearn against scikit-learn: fit + predict, fit + search, and choosing k."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -19,6 +19,15 @@ from bench.task import Array, Task
 K = 5
 MOST_K = 50
 FOLDS = 5
+SEARCHES = (
+    "kneighbors",
+    "kneighbors_of_single_rows",
+    "radius_neighbors",
+    "kneighbors_graph",
+    "radius_neighbors_graph",
+    "kneighbors_transformer",
+    "radius_neighbors_transformer",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +49,38 @@ class ScikitLearn(Library):
     def prepare(cls, task: Task) -> None:
         import_module("sklearn.model_selection")
 
-    def _model(self, name: str, *arguments: int) -> Any:
-        return getattr(import_module(self.module), name)(*arguments, n_jobs=self.threads)
+    def _model(self, name: str, *arguments: Any, **options: Any) -> Any:
+        make = getattr(import_module(self.module), name)
+        return make(*arguments, **options, n_jobs=self.threads)
 
     def predict(self, task: Labelled) -> Any:
         return self._model(task.estimator, K).fit(task.points, task.y).predict(task.queries)
+
+    def kneighbors(self, task: Task) -> Any:
+        return self._model("NearestNeighbors").fit(task.points).kneighbors(task.queries, K)[0]
+
+    def kneighbors_of_single_rows(self, task: Task) -> Any:
+        """On one thread, since scikit-learn would start a pool for each call."""
+        model = self._model("NearestNeighbors").set_params(n_jobs=1).fit(task.points)
+        return [model.kneighbors(row[None], K)[0] for row in task.askers[:200]]
+
+    def radius_neighbors(self, task: Task) -> Any:
+        model = self._model("NearestNeighbors", radius=task.radius).fit(task.points)
+        return model.radius_neighbors(task.queries)[0]
+
+    def kneighbors_graph(self, task: Task) -> Any:
+        return [self._model("kneighbors_graph", task.points, K, mode="distance").data]
+
+    def radius_neighbors_graph(self, task: Task) -> Any:
+        graph = self._model("radius_neighbors_graph", task.points, task.radius, mode="distance")
+        return [graph.data]
+
+    def kneighbors_transformer(self, task: Task) -> Any:
+        return [self._model("KNeighborsTransformer", n_neighbors=K).fit_transform(task.points).data]
+
+    def radius_neighbors_transformer(self, task: Task) -> Any:
+        model = self._model("RadiusNeighborsTransformer", radius=task.radius)
+        return [model.fit_transform(task.points).data]
 
     def choose(self, task: Labelled) -> Any:
         """Threads work on different fits, which is faster than sharing each."""
@@ -77,6 +113,12 @@ def same_predictions(task: Task, ours: Array, theirs: Array, slack: float) -> st
     return f"{wrong} predictions differ" if wrong else None
 
 
+def same_distances(task: Task, ours: Any, theirs: Any, slack: float) -> str | None:
+    """Each side is a sequence of arrays of distances, in any order."""
+    a, b = (np.sort(np.concatenate(side), axis=None) for side in (ours, theirs))
+    return None if a.shape == b.shape and np.allclose(a, b) else "the distances differ"
+
+
 def similar_accuracy(task: Task, ours: float, theirs: float, slack: float) -> str | None:
     """Leave-one-out and five folds estimate nearly the same thing."""
     allowed = 0.02 + len(task.points) ** -0.5
@@ -89,6 +131,10 @@ def generated(count: int, dimensions: int, classes: int | None) -> Labelled:
     return Labelled(
         points, queries, y=y if classes is None else (y * classes).astype(int) % classes
     )
+
+
+def cloud(count: int) -> Task:
+    return replace(generated(count, 3, None), radius=data.radius_holding(10, count))
 
 
 def split(rows: Array, labels: Array, training: int) -> Labelled:
@@ -123,6 +169,17 @@ def run(settings: Settings, report: Report) -> None:
         predict("optdigits, classify", optdigits, 3),
     ]
     race(f"Fit + predict, k={K}").run(predictions, settings, report)
+    searches = [
+        Case(f"{size}: {name}", partial(cloud, points), question=name, check=same_distances)
+        for size, points in {"30": 30, "2k": 2000, "200k": count}.items()
+        for name in SEARCHES
+    ]
+    # Threads only slow scikit-learn down on the small cases.
+    title = f"Fit + search in 3-D, for k={K} or about 10 neighbours"
+    race(f"{title}, on one thread").run(
+        searches[: -len(SEARCHES)], replace(settings, threads=1), report
+    )
+    race(title).run(searches[-len(SEARCHES) :], settings, report)
     choices = [
         choose("20k 4-D, choose k", partial(generated, settings.size(20_000), 4, 10)),
         choose("letter, choose k", letter),
