@@ -10,7 +10,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-c test-python test-neon test-old-cpu sanitize fuzz bench package library \
+.PHONY: demo test test-c test-python test-cuda test-neon test-old-cpu sanitize fuzz bench package library \
         lint lint-python lint-format format clean
 
 demo: library package
@@ -55,10 +55,21 @@ compile = "$(BIN)/cmake" -S . -B build/$1 -G Ninja --log-level=WARNING -DNEARZ_W
 check = "$(BIN)/ctest" --test-dir build/$1 --parallel $(JOBS) --output-on-failure --no-tests=error $2
 
 library: .venv/ready
-	$(call compile,release)
+	$(call compile,release,-DNEARZ_CUDA=OFF)
 
 test-c: library
 	$(call check,release)
+
+# In the same folder, so that the CPU's kernels are not compiled again.
+CUDA_ARCHITECTURES ?= 90
+test-cuda: .venv/with-test
+ifeq ($(shell command -v nvcc),)
+	@echo "skipped: nvcc is not on the PATH"
+else
+	$(call compile,release,-DNEARZ_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)" \
+	    -DPython_EXECUTABLE="$(BIN)/python")
+	$(call check,release,--tests-regex 'cuda|install')
+endif
 
 SANITIZED := -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 ADDRESS := -DNEARZ_SANITIZE=address,undefined,float-cast-overflow
@@ -100,10 +111,11 @@ test-old-cpu: library
 
 # ---- Lint ----
 
-C_FILES := $(shell find include src python tests examples -name '*.[ch]')
+C_FILES := $(shell find include src cuda python tests examples -name '*.[ch]')
+CUDA_FILES := $(shell find cuda tests/cuda -name '*.[ch]pp' -o -name '*.cu')
 TIDY := $(CLANG_TIDY) --quiet
 TIDY_FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -fno-caret-diagnostics \
-              -Iinclude -Isrc -Itests/c
+              -Iinclude -Isrc -Icuda -Itests/c
 
 # Kernel units that between them take in each precision and each SIMD header.
 bits = -DNZ_COORD_BITS=$1 -DNZ_REAL_BITS=$2 -DNZ_TABLE=nz_kernels_linted
@@ -114,13 +126,14 @@ UNIT_neon := $(call bits,32,64) --target=aarch64-linux-gnu
 UNIT_wide := $(call bits,32,64) -DVECTOR_BYTES=64 -Wno-psabi -Itests/c/wide
 
 TIDY_JOBS := $(addprefix tidy-unit/,sse2 avx2 avx512 neon wide) \
-             $(addprefix tidy/,$(filter-out src/kernels/unit.c %.h,$(C_FILES)))
+             $(addprefix tidy/,$(filter-out src/kernels/unit.c %.h,$(C_FILES))) \
+             $(addprefix tidy-cuda/,$(filter %.cpp,$(CUDA_FILES)))
 
 lint: .venv/with-lint
 	$(MAKE) --no-print-directory --keep-going -j$(JOBS) lint-format lint-python $(TIDY_JOBS)
 
 lint-format:
-	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) bench/libraries/*.[ch]pp
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) $(CUDA_FILES) bench/libraries/*.[ch]pp
 
 lint-python: .venv/with-lint
 	"$(BIN)/ruff" format --check .
@@ -130,6 +143,10 @@ lint-python: .venv/with-lint
 tidy-unit/%:
 	@$(TIDY) src/kernels/unit.c -- $(UNIT_$*) $(TIDY_FLAGS)
 
+# As compiled for the host.
+tidy-cuda/%:
+	@$(TIDY) $* -- $(filter-out -std=%,$(TIDY_FLAGS)) -std=c++17 -Itests/cuda/emulated
+
 tidy/python/%:
 	@$(TIDY) python/$* -- $(TIDY_FLAGS) -DPy_LIMITED_API=0x030b0000 \
 	    -isystem "$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')"
@@ -138,5 +155,5 @@ tidy/%:
 	@$(TIDY) $* -- $(TIDY_FLAGS)
 
 format: .venv/with-lint
-	$(CLANG_FORMAT) -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES) $(CUDA_FILES)
 	"$(BIN)/ruff" format .

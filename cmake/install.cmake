@@ -11,5 +11,7 @@ install(FILES cmake/nearz-config.cmake ${PROJECT_BINARY_DIR}/nearz-config-versio
 # Paths are relative to the file itself, so that it holds under `cmake --install --prefix`.
 file(RELATIVE_PATH include_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(TRANSFORM cuda_libraries PREPEND -l REGEX "^[^/]*$")
+list(JOIN cuda_libraries " " cuda_flags)
 configure_file(cmake/nearz.pc.in nearz.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/nearz.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

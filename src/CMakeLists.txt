@@ -2,7 +2,15 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS api/*.c base/*.c index/*.c storage/*.c)
 add_library(nearz_common OBJECT ${sources} kernels/dispatch.c)
-set(objects $<TARGET_OBJECTS:nearz_common>)
+target_include_directories(nearz_common PRIVATE ${PROJECT_SOURCE_DIR}/cuda)
+add_library(nearz_no_cuda OBJECT ${PROJECT_SOURCE_DIR}/cuda/absent.c)
+set(objects $<TARGET_OBJECTS:nearz_common>
+            $<TARGET_OBJECTS:$<IF:$<BOOL:${NEARZ_CUDA}>,nearz_cuda,nearz_no_cuda>>)
+if(NEARZ_CUDA)
+  get_target_property(runtime CUDA::cudart_static IMPORTED_LOCATION)
+  set(cuda_libraries ${runtime} stdc++ ${CMAKE_DL_LIBS} rt)
+  set(cuda_libraries ${cuda_libraries} PARENT_SCOPE)
+endif()
 
 # These flags must match the checks in base/cpu.c.
 set(flags_avx2 -mavx2 -mbmi -mbmi2 -mfma)
@@ -36,11 +44,11 @@ endforeach()
 add_library(nearz_shared SHARED ${objects})
 add_library(nearz_static STATIC ${objects})
 foreach(kind shared static)
-  set_target_properties(nearz_${kind} PROPERTIES OUTPUT_NAME nearz)
+  set_target_properties(nearz_${kind} PROPERTIES OUTPUT_NAME nearz LINKER_LANGUAGE C)
   target_include_directories(nearz_${kind} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(nearz_${kind} PUBLIC Threads::Threads m)
+  target_link_libraries(nearz_${kind} PRIVATE ${cuda_libraries} PUBLIC Threads::Threads m)
 endforeach()
 add_library(nearz::nearz ALIAS nearz_shared)
 add_library(nearz::static ALIAS nearz_static)
@@ -50,4 +58,10 @@ set_target_properties(nearz_shared PROPERTIES EXPORT_NAME nearz VERSION ${PROJEC
 if(NOT APPLE)
   # The pool's threads outlive any dlclose.
   target_link_options(nearz_shared PRIVATE LINKER:-z,nodelete)
+endif()
+if(NEARZ_CUDA)
+  # Neither CUDA's runtime nor C++'s templates are ours to export.
+  file(CONFIGURE OUTPUT exports.map CONTENT "{ global: nearz_*; local: *; };")
+  target_link_options(nearz_shared PRIVATE
+                      LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 endif()

@@ -20,6 +20,7 @@ extern "C" {
 
 #define NEARZ_MAX_POINTS 2147483647 /* ids that one index can ever give out */
 #define NEARZ_MAX_DIMS 16777216
+#define NEARZ_CUDA_MAX_K 1024
 
 #ifndef NEARZ_API
 #define NEARZ_API __attribute__((visibility("default")))
@@ -38,6 +39,7 @@ typedef enum nearz_status {
     NEARZ_ERROR_IO,     /* the operating system refused; errno says why */
     NEARZ_ERROR_FORMAT, /* a file is foreign, truncated or damaged */
     NEARZ_ERROR_VERSION, /* a file is from a later release */
+    NEARZ_ERROR_DEVICE,  /* no CUDA in this build, no driver or no device, or the device failed */
 } nearz_status;
 
 /* Why this thread's last failed call failed. Valid until its next failure. */
@@ -79,6 +81,11 @@ typedef enum nearz_metric {
                              */
 } nearz_metric;
 
+typedef enum nearz_device {
+    NEARZ_DEVICE_CPU = 0,
+    NEARZ_DEVICE_CUDA, /* see "On a GPU" below */
+} nearz_device;
+
 /* Start from nearz_build_defaults(), and change what you need. */
 typedef struct nearz_build_options {
     size_t size; /* of this struct, so that later versions can add to it */
@@ -94,11 +101,23 @@ typedef struct nearz_build_options {
     nearz_progress progress; /* counts points */
     void *progress_context;
     int partial; /* the points are a shard of a larger set, so a tiny extent is no range error */
+    nearz_device device;
+    /* Which CUDA device. If negative, the one that holds the points, or else the current one. */
+    int device_number;
 } nearz_build_options;
 
 static inline nearz_build_options nearz_build_defaults(void) {
-    const nearz_build_options options = {
-        sizeof options, NEARZ_METRIC_EUCLIDEAN, 2, NULL, NEARZ_ENGINE_AUTO, 0, NULL, NULL, 0};
+    const nearz_build_options options = {sizeof options,
+                                         NEARZ_METRIC_EUCLIDEAN,
+                                         2,
+                                         NULL,
+                                         NEARZ_ENGINE_AUTO,
+                                         0,
+                                         NULL,
+                                         NULL,
+                                         0,
+                                         NEARZ_DEVICE_CPU,
+                                         -1};
     return options;
 }
 
@@ -121,12 +140,13 @@ NEARZ_API nearz_type nearz_index_type(const nearz_index *index);
 NEARZ_API nearz_engine nearz_index_engine(const nearz_index *index); /* never AUTO */
 NEARZ_API size_t nearz_index_bytes(const nearz_index *index);
 
-/* As it was built, but with the engine in use and no callback. Valid until the index changes. */
+/* As it was built, but with the engine and device in use and no callback. Valid until the index
+ * changes. */
 NEARZ_API nearz_build_options nearz_index_options(const nearz_index *index);
 
 /* Copies out the points, in the index's type and in order of id, and their ids. Either may be NULL.
- * Periodic coordinates and longitudes may come back wrapped. */
-NEARZ_API void nearz_index_points(const nearz_index *index, void *rows, int64_t *ids);
+ * Periodic coordinates and longitudes may come back wrapped. Only a GPU can make this fail. */
+NEARZ_API nearz_status nearz_index_points(const nearz_index *index, void *rows, int64_t *ids);
 
 typedef struct nearz_node {
     int64_t depth;
@@ -134,9 +154,10 @@ typedef struct nearz_node {
     int64_t children;     /* 0 for a leaf */
 } nearz_node;
 
-/* Describes a tree, depth first, and returns its number of nodes: 0 for a scan, an empty index or
- * one with removals since it was compacted. `boxes` gets each node's lower and then upper bounds
- * (for haversine, three of each), and `order` the ids in the tree's order. Each array may be NULL.
+/* Describes a tree, depth first, and returns its number of nodes: 0 for a scan, an empty index, one
+ * on a GPU or one with removals since it was compacted. `boxes` gets each node's lower and then
+ * upper bounds (for haversine, three of each), and `order` the ids in the tree's order. Each array
+ * may be NULL.
  */
 NEARZ_API size_t nearz_index_tree(const nearz_index *index, nearz_node *nodes, double *boxes,
                                   int64_t *order);
@@ -479,6 +500,26 @@ typedef struct nearz_reach {
 /* A query reaches a box unless all of the box is beyond its limit, rounding included. */
 NEARZ_API nearz_status nearz_shard_reach(const nearz_index *space, const nearz_points *mapped,
                                          const nearz_reach *reach);
+
+/* ---- On a GPU ----
+ *
+ * An index built for NEARZ_DEVICE_CUDA answers nearz_query() and nearz_graph(), by Euclidean
+ * distance, with the CPU's bits. Other searches, changes and saving are refused. docs/gpu.md has
+ * more.
+ *
+ * For such an index, the points, queries, masks and tables may each be in the host's memory or in
+ * its device's, and nearz finds out which. Work goes on the legacy default stream, and is complete
+ * when a call returns. An index on the CPU takes the host's memory only. */
+
+/* Memory on a device, for programs that do not call CUDA themselves. A negative number stands for
+ * the current device. No bytes give NULL. */
+NEARZ_API nearz_status nearz_device_alloc(int device_number, size_t bytes, void **memory);
+
+/* Accepts NULL. Waits for all of the device's work, on any stream. */
+NEARZ_API void nearz_device_free(void *memory);
+
+/* In either direction. */
+NEARZ_API nearz_status nearz_device_copy(void *to, const void *from, size_t bytes);
 
 /* ---- Z-values (Morton keys) ----
  *

@@ -2,6 +2,16 @@
 
 #include <errno.h>
 
+static PyObject *device_error;
+
+bool add_device_error(PyObject *module) {
+    device_error = PyErr_NewExceptionWithDoc(
+        "nearz.DeviceError",
+        "There is no CUDA in this build, no driver or no GPU, or the GPU failed.",
+        PyExc_RuntimeError, NULL);
+    return device_error && PyModule_AddObjectRef(module, "DeviceError", device_error) == 0;
+}
+
 void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count) {
     call->arguments = arguments;
     call->left = count;
@@ -143,7 +153,9 @@ bool finish_call(struct call *call, nearz_status status) {
     if (status == NEARZ_ERROR_IO && !call->failed)
         PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
     else if (status != NEARZ_OK && !call->failed)
-        PyErr_SetString(status == NEARZ_ERROR_MEMORY ? PyExc_MemoryError : PyExc_ValueError,
+        PyErr_SetString(status == NEARZ_ERROR_MEMORY   ? PyExc_MemoryError
+                        : status == NEARZ_ERROR_DEVICE ? device_error
+                                                       : PyExc_ValueError,
                         nearz_error_message());
     return status == NEARZ_OK && !call->failed;
 }

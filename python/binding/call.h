@@ -23,6 +23,8 @@ struct call {
     PyThreadState *thread;
 };
 
+bool add_device_error(PyObject *module);
+
 void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count);
 
 PyObject *take(struct call *call);

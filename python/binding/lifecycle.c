@@ -14,6 +14,10 @@ FUNCTION(build) {
     options.progress = common.progress;
     options.progress_context = common.progress_context;
     options.partial = call->left > 0 && take_size(call);
+    if (call->left > 0)
+        options.device = (nearz_device)take_size(call);
+    if (call->left > 0)
+        options.device_number = (int)take_size(call);
     nearz_index *index = NULL;
     return RUN(call, nearz_index_build(&points, &options, &index)) ? wrap_index(index) : NULL;
 }
@@ -34,10 +38,10 @@ FUNCTION(describe) {
         return NULL;
     const nearz_build_options options = nearz_index_options(index);
     const Py_ssize_t dims = (Py_ssize_t)nearz_index_dims(index);
-    PyObject *description =
-        Py_BuildValue("niidy#iI", dims, nearz_index_type(index) == NEARZ_FLOAT32,
-                      (int)options.metric, options.p, (const char *)options.periods,
-                      dims * (Py_ssize_t)sizeof(double), (int)options.engine, options.threads);
+    PyObject *description = Py_BuildValue(
+        "niidy#iIi", dims, nearz_index_type(index) == NEARZ_FLOAT32, (int)options.metric, options.p,
+        (const char *)options.periods, dims * (Py_ssize_t)sizeof(double), (int)options.engine,
+        options.threads, options.device_number);
     finish_call(call, NEARZ_OK);
     return description;
 }
@@ -64,7 +68,7 @@ FUNCTION(points) {
     const nearz_index *index = take_index(call);
     void *rows = take_output(call);
     int64_t *ids = take_output(call);
-    return none_if(RUN(call, (nearz_index_points(index, rows, ids), NEARZ_OK)));
+    return none_if(RUN(call, nearz_index_points(index, rows, ids)));
 }
 
 FUNCTION(tree) {

@@ -3,6 +3,7 @@
 #include "containers.h"
 #include "lifecycle.h"
 #include "shards.h"
+#include "spans.h"
 
 static size_t type_bytes(nearz_type type) {
     return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
@@ -219,7 +220,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = make_block_type() && watch_forks() ? PyModule_Create(&definition) : NULL;
-    if (module && (PyModule_AddFunctions(module, container_functions) < 0 ||
+    if (module && (!add_span_functions(module) || !add_device_error(module) ||
+                   PyModule_AddFunctions(module, container_functions) < 0 ||
                    PyModule_AddFunctions(module, lifecycle_functions) < 0 ||
                    PyModule_AddFunctions(module, shard_functions) < 0 ||
                    PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0))

@@ -8,7 +8,8 @@ from importlib import import_module
 TYPE_CHECKING = False  # Importing typing would double the start-up time.
 if TYPE_CHECKING:
     from nearz import morton
-    from nearz._core import instruction_set
+    from nearz._core import DeviceError, instruction_set
+    from nearz._device import DeviceArray
     from nearz._index import Index, load
     from nearz._predict import ChosenK, Classifier, Regressor
     from nearz._results import Lists, Neighbors, Pairs, Tree
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 __all__ = [
     "ChosenK",
     "Classifier",
+    "DeviceArray",
+    "DeviceError",
     "Index",
     "Lists",
     "Neighbors",
@@ -41,6 +44,8 @@ _HOMES = {
     "ChosenK": "_predict",
     "Classifier": "_predict",
     "Regressor": "_predict",
+    "DeviceArray": "_device",
+    "DeviceError": "_core",
     "morton": "morton",
     "instruction_set": "_core",
     "read_points": "io",

@@ -5,11 +5,17 @@ from numpy.typing import NDArray
 
 _Result = TypeVar("_Result")
 _Array: TypeAlias = NDArray[Any]
+
+# An array on a GPU, for an index there.
+class _Span: ...
+
+_Data: TypeAlias = _Array | _Span
 # Threads, progress and mask.
-_Options: TypeAlias = tuple[int, Callable[[int, int], object] | None, _Array | None]
+_Options: TypeAlias = tuple[int, Callable[[int, int], object] | None, _Data | None]
 _Blocks: TypeAlias = tuple[memoryview, memoryview, memoryview | None]
 
 class _Handle: ...
+class DeviceError(RuntimeError): ...
 
 # What classify and regress start with.
 _Ballot: TypeAlias = tuple[_Handle, _Options, _Array | None, float, int, int, _Array | None, _Array]
@@ -27,17 +33,19 @@ def fill_transposed(
 ) -> None: ...
 def instruction_set() -> str | None: ...
 def build(
-    points: _Array,
+    points: _Data,
     metric: int,
     p: float,
     box: _Array | None,
     engine: int,
     options: _Options,
     partial: bool = False,
+    device: int = 0,
+    device_number: int = ...,
     /,
 ) -> _Handle: ...
 def sizes(index: _Handle, /) -> tuple[int, int, int]: ...
-def describe(index: _Handle, /) -> tuple[int, int, int, float, bytes | None, int, int]: ...
+def describe(index: _Handle, /) -> tuple[int, int, int, float, bytes | None, int, int, int]: ...
 def metadata(index: _Handle, /) -> bytes: ...
 def steadily(index: _Handle, function: Callable[[], _Result], /) -> _Result: ...
 def points(index: _Handle, rows: _Array | None, ids: _Array | None, /) -> None: ...
@@ -54,10 +62,10 @@ def load(options: _Options, path: object, source: bytes, mmap: bool, /) -> _Hand
 def query(
     index: _Handle,
     options: _Options,
-    queries: _Array,
+    queries: _Data,
     max_distance: float,
-    distances: _Array,
-    ids: _Array,
+    distances: _Data,
+    ids: _Data,
     /,
 ) -> None: ...
 def graph(
@@ -66,8 +74,8 @@ def graph(
     include_self: bool,
     first: int,
     max_distance: float,
-    distances: _Array,
-    ids: _Array,
+    distances: _Data,
+    ids: _Data,
     /,
 ) -> None: ...
 def count_within(
@@ -178,3 +186,12 @@ def shard_reach(
     reached: _Array,
     /,
 ) -> None: ...
+def span_borrow(capsule: object, /) -> _Span: ...
+def span_new(device: int, code: int, item_bytes: int, /, *shape: int) -> _Span: ...
+
+# The address; DLPack's code, bits and lanes; the shape; and the strides, if it has any.
+def span_layout(
+    span: _Span, /
+) -> tuple[int, tuple[int, int, int], tuple[int, ...], tuple[int, ...]]: ...
+def span_copy(to: _Data, source: _Data, size: int, /) -> None: ...
+def span_export(span: _Span, versioned: bool, /) -> object: ...

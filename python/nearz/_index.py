@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
+from nearz._device import DeviceArray, borrow_mask, borrow_rows, is_on_gpu
 from nearz._inputs import (
     FLOAT64,
     INT64,
@@ -43,6 +44,9 @@ class Index(Store):
     measures in metres. `box` makes space periodic: one length, or one per axis with 0 for an open
     axis.
 
+    `device="cuda"` builds on a GPU, for Euclidean `query` and `graph` only. It also takes arrays
+    that are on the GPU already, and then answers with `DeviceArray`s.
+
     Searches share three options. `mask[i]` False hides point i. `threads` limits the threads; None
     is the index's setting, which by default is the CPUs that the process may use.
     `progress(done, total)` is called now and then, and an exception from it cancels the call.
@@ -64,14 +68,29 @@ class Index(Store):
 
         Results have shape (m, k), or (k,) for one flat point.
         """
-        array = self._rows(queries)
         k = at_least(1, k, "k")
-        common = options(threads, progress, mask)
+        if self._gpu is None:
+            common: _core._Options = options(threads, progress, mask)
+        else:
+            common = _gpu_options(threads, progress, mask)
+            if is_on_gpu(queries):
+                return self._query_on_gpu(self._gpu.number, queries, k, max_distance, common)
+        array = self._rows(queries)
         shape = k if array.ndim == 1 else (len(array), k)
         distances = np.empty(shape, self._result_dtype(array))
         ids = np.empty(shape, INT64)
         _core.query(self._handle, common, array, max_distance, distances, ids)
         return tuple.__new__(Neighbors, (distances, ids))  # twice as quick as the constructor
+
+    def _query_on_gpu(
+        self, device: int, queries: object, k: int, max_distance: float, common: "_core._Options"
+    ) -> Neighbors:
+        span, shape, dtype = borrow_rows(queries, "queries")
+        if len(shape) not in (1, 2):
+            raise self._wrong_shape("queries", shape)
+        result, spans = _gpu_table(device, (*shape[:-1], k), np.promote_types(dtype, self._dtype))
+        _core.query(self._handle, common, span, max_distance, *spans)
+        return result
 
     @steady
     def graph(
@@ -95,9 +114,12 @@ class Index(Store):
         elif not isinstance(rows, range) or rows.step != 1 or rows.start < 0:
             raise ValueError(f"rows must be a range of ids with step 1, not {rows!r}")
         shape = (len(rows), at_least(1, k, "k"))
-        result = Neighbors(np.empty(shape, self._dtype), np.empty(shape, INT64))
-        common = options(threads, progress, mask)
-        _core.graph(self._handle, common, bool(include_self), rows.start, max_distance, *result)
+        if self._gpu and self._gpu.resident:
+            result, table = _gpu_table(self._gpu.number, shape, self._dtype)
+        else:
+            result = table = Neighbors(np.empty(shape, self._dtype), np.empty(shape, INT64))
+        common = (_gpu_options if self._gpu else options)(threads, progress, mask)
+        _core.graph(self._handle, common, bool(include_self), rows.start, max_distance, *table)
         return result
 
     @steady
@@ -120,6 +142,7 @@ class Index(Store):
             cap = inf if radius is None else radius
             k = min(at_least(1, k, "k"), self.id_count + 1)
             nearest = self.graph(k, include_self=include_self, max_distance=cap, **common)
+            nearest = Neighbors._make(map(np.asarray, nearest))  # from a GPU
             return as_csr(as_lists(nearest, self.id_count), self.id_count)
         if radius is None:
             raise ValueError("sparse_graph needs k, radius or both")
@@ -315,3 +338,18 @@ def list_order(sort: Sort) -> int:
     if sort not in _ORDERS:
         raise ValueError(f'sort must be True, False or "id", not {sort!r}')
     return _ORDERS.index(sort)
+
+
+def _gpu_options(
+    threads: SupportsIndex | None, progress: Progress | None, mask: ArrayLike | None
+) -> "_core._Options":
+    if is_on_gpu(mask):
+        return *options(threads, progress, None)[:2], borrow_mask(mask)
+    return options(threads, progress, mask)
+
+
+def _gpu_table(
+    device: int, shape: tuple[int, ...], dtype: np.dtype[Any]
+) -> tuple[Neighbors, tuple["_core._Data", "_core._Data"]]:
+    distances, ids = DeviceArray(device, shape, dtype), DeviceArray(device, shape, INT64)
+    return Neighbors(cast(Any, distances), cast(Any, ids)), (distances._span, ids._span)

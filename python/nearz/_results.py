@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Neighbors(NamedTuple):
-    """Nearest first. A slot with no neighbour holds `inf` and the id `index.id_count`."""
+    """Nearest first. A slot with no neighbour holds `inf` and the id `index.id_count`.
+
+    Both are `DeviceArray`s if the queries, or for a graph the points, were on a GPU.
+    """
 
     distances: Floats
     ids: NDArray[np.int64]

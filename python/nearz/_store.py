@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
+from nearz._device import Gpu, borrow_rows, is_on_gpu, parse_device
 from nearz._inputs import (
     FLOAT32,
     FLOAT64,
@@ -70,7 +71,7 @@ def encode_path(path: Path) -> bytes:
 class Store:
     """The part of `Index` that is not searching."""
 
-    __slots__ = ("__weakref__", "_dims", "_dtype", "_handle")
+    __slots__ = ("__weakref__", "_dims", "_dtype", "_gpu", "_handle")
 
     def __init__(
         self,
@@ -80,24 +81,35 @@ class Store:
         p: float | None = None,
         box: ArrayLike | None = None,
         engine: Engine = "auto",
+        device: str = "cpu",
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
     ) -> None:
         number = choice(metric, _METRICS, "metric")
         if (p is None) == (metric == "minkowski"):
             raise ValueError("p goes with the metric minkowski, which needs it")
-        array = as_floats(points, "points")
-        if array.ndim != 2:
-            hint = "; for one dimension, use reshape(-1, 1)" if array.ndim == 1 else ""
-            raise ValueError(f"points must have shape (n, d), not {array.shape}{hint}")
-        periods = None if box is None else per_axis(box, array.shape[1], "box")
-        common = (choice(engine, _ENGINES, "engine"), options(threads, progress, None))
-        self._adopt(_core.build(array, number, 2 if p is None else p, periods, *common))
+        place = parse_device(device)
+        resident = bool(place[0]) and is_on_gpu(points)
+        array: _core._Data
+        if resident:
+            array, shape, _ = borrow_rows(points, "points")
+        else:
+            array = as_floats(points, "points")
+            shape = array.shape
+        if len(shape) != 2:
+            hint = "; for one dimension, use reshape(-1, 1)" if len(shape) == 1 else ""
+            raise ValueError(f"points must have shape (n, d), not {shape}{hint}")
+        periods = None if box is None else per_axis(box, shape[1], "box")
+        common = (choice(engine, _ENGINES, "engine"), options(threads, progress, None), False)
+        handle = _core.build(array, number, 2 if p is None else p, periods, *common, *place)
+        self._adopt(handle, resident)
 
-    def _adopt(self, handle: "_core._Handle") -> Self:
+    def _adopt(self, handle: "_core._Handle", resident: bool = False) -> Self:
         self._handle = handle
-        self._dims, single = _core.describe(handle)[:2]
-        self._dtype = FLOAT32 if single else FLOAT64
+        description = _core.describe(handle)
+        self._dims = description[0]
+        self._dtype = FLOAT32 if description[1] else FLOAT64
+        self._gpu = None if description[7] < 0 else Gpu(description[7], resident)
         return self
 
     def __len__(self) -> int:
@@ -106,7 +118,8 @@ class Store:
 
     def __repr__(self) -> str:
         shape = f"{len(self)} x {self._dims} {self._dtype}"
-        return f"<nearz.Index of {shape}, {self.metric}, engine {self.engine}>"
+        place = f", on {self.device}" if self._gpu else ""
+        return f"<nearz.Index of {shape}, {self.metric}, engine {self.engine}{place}>"
 
     @property
     def id_count(self) -> int:
@@ -147,6 +160,11 @@ class Store:
         return _ENGINES[_core.describe(self._handle)[5]]
 
     @property
+    def device(self) -> str:
+        """Where it is: "cpu", or the like of "cuda:0"."""
+        return f"cuda:{self._gpu.number}" if self._gpu else "cpu"
+
+    @property
     def metadata(self) -> bytes:
         """What was saved with a loaded index."""
         return _core.metadata(self._handle)
@@ -168,6 +186,8 @@ class Store:
     @steady
     def tree(self) -> Tree:
         """Describe the tree's nodes, depth first."""
+        if self._gpu:
+            raise ValueError("an index on CUDA does not list its tree; build one on the CPU")
         count = _core.tree(self._handle, None, None, None)
         if self.engine == "scan":
             raise ValueError("a scan has no tree")
@@ -228,7 +248,9 @@ class Store:
     def _rows(self, rows: ArrayLike, what: str = "queries") -> Floats:
         array = as_floats(rows, what)
         if not (array.ndim == 2 or (array.ndim == 1 and len(array))):
-            raise ValueError(
-                f"{what} must have shape (m, {self._dims}) or ({self._dims},), not {array.shape}"
-            )
+            raise self._wrong_shape(what, array.shape)
         return array
+
+    def _wrong_shape(self, what: str, shape: tuple[int, ...]) -> ValueError:
+        dims = self._dims
+        return ValueError(f"{what} must have shape (m, {dims}) or ({dims},), not {shape}")

@@ -1,6 +1,7 @@
 #include "api/build.h"
 
 #include "api/check.h"
+#include "api/device.h"
 #include "api/engine.h"
 #include "api/error.h"
 #include "api/space.h"
@@ -121,5 +122,7 @@ nearz_status nearz_index_build(const nearz_points *points, const nearz_build_opt
         return status;
     struct nz_watch watch;
     nz_watch_start(&watch, settings.progress, settings.progress_context, points->count);
+    if (settings.device != NEARZ_DEVICE_CPU)
+        return nz_device_build(points, &settings, &watch, index);
     return nz_index_make(points, &settings, (struct nz_making){0}, &watch, index);
 }

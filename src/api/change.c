@@ -4,6 +4,7 @@
 
 #include "api/build.h"
 #include "api/check.h"
+#include "api/device.h"
 #include "api/error.h"
 #include "api/space.h"
 #include "base/memory.h"
@@ -144,6 +145,8 @@ static nearz_status add_rows(struct intake *intake, const nearz_points *points) 
 nearz_status nearz_index_add(nearz_index *index, const nearz_points *points) {
     if (!index)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index must not be NULL");
+    if (index->on_device)
+        return nz_device_lacks("adding points");
     nearz_status status = nz_check_shape(points, "points");
     if (status)
         return status;
@@ -204,6 +207,8 @@ static const nearz_points nothing;
 nearz_status nearz_index_remove(nearz_index *index, const int64_t *ids, size_t count) {
     if (!index || (count && !ids))
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index and ids must not be NULL");
+    if (index->on_device)
+        return nz_device_lacks("removing points");
     if (count == 0)
         return NEARZ_OK;
     uint32_t *rows = nz_alloc(count, sizeof *rows);

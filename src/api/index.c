@@ -1,6 +1,7 @@
 /* Questions about an index, and its end. */
 #include "api/index.h"
 
+#include "api/device.h"
 #include "base/memory.h"
 
 void nz_changes_free(struct nz_changes *changes) {
@@ -17,6 +18,7 @@ void nearz_index_free(nearz_index *index) {
     if (!index)
         return;
     nearz_index_free(index->twin);
+    nz_device_free(index);
     nz_cloud_free(&index->cloud);
     nz_cloud_free(&index->given);
     nz_changes_free(index->changes);
@@ -70,7 +72,7 @@ size_t nearz_index_bytes(const nearz_index *index) {
            nz_cloud_bytes(&index->cloud, nz_type_bytes(index->stored_type)) +
            nz_cloud_bytes(&index->given, nz_type_bytes(index->type)) + index->file.count +
            index->metadata_bytes + (index->changes ? changes_bytes(index) : 0) +
-           (twin ? nearz_index_bytes(twin) : 0);
+           (twin ? nearz_index_bytes(twin) : 0) + nz_device_bytes(index);
 }
 
 /* Ids are written as `id_bytes`-byte integers; both architectures are little-endian. */
@@ -99,8 +101,9 @@ void nz_index_copy_points(const nearz_index *index, void *rows, uint32_t *ids) {
     copy_points(index, rows, (char *)ids, sizeof *ids);
 }
 
-void nearz_index_points(const nearz_index *index, void *rows, int64_t *ids) {
-    copy_points(index, rows, (char *)ids, sizeof *ids);
+nearz_status nearz_index_points(const nearz_index *index, void *rows, int64_t *ids) {
+    copy_points(index, index->on_device ? NULL : rows, (char *)ids, sizeof *ids);
+    return index->on_device && rows ? nz_device_rows(index, rows) : NEARZ_OK;
 }
 
 void nz_index_mark_live(const nearz_index *index, size_t first, size_t count, uint8_t *live) {

@@ -44,6 +44,9 @@ struct nearz_index {             /* As the user gave them. */
     bool needs_twin;
     _Atomic(nearz_index *) twin;
 
+    /* If not NULL, `cloud` has only its counts. */
+    struct nz_cuda_cloud *on_device;
+
     struct nz_changes *changes;
     struct nz_bytes file; /* what a loaded index borrows from */
     void *metadata;

@@ -1,6 +1,7 @@
 /* The entry points for nearest neighbours. */
 #include "api/nearest.h"
 
+#include "api/device.h"
 #include "api/error.h"
 #include "api/one_query.h"
 #include "api/run.h"
@@ -90,6 +91,8 @@ bool nz_fill_table(struct nz_search *search, enum nz_self self, size_t first,
 static nearz_status find_nearest(const nearz_index *index, const nearz_points *queries,
                                  enum nz_self self, size_t first,
                                  const nearz_search_options *options, const nearz_table *table) {
+    if (index && index->on_device)
+        return nz_device_nearest(index, queries, self, first, options, table);
     struct nz_search search;
     nearz_status status = nz_search_start(&search, index, queries, options);
     if (status)

@@ -2,6 +2,7 @@
 
 #include "api/change.h"
 #include "api/check.h"
+#include "api/device.h"
 #include "api/error.h"
 #include "api/space.h"
 #include "base/memory.h"
@@ -33,9 +34,6 @@ static nearz_status map_queries(struct nz_search *search) {
 }
 
 static nearz_status take_queries(struct nz_search *search, const nearz_points *queries) {
-    if (queries->dims != search->index->dims)
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "queries have %zu dimensions, but the index has %zu",
-                       queries->dims, search->index->dims);
     search->queries = *queries;
     nearz_status status = NEARZ_OK;
     if (queries->type == NEARZ_FLOAT64) {
@@ -49,23 +47,30 @@ static nearz_status take_queries(struct nz_search *search, const nearz_points *q
     return status ? status : nz_check_queries(search->index, &search->queries);
 }
 
-static nearz_status check_search(struct nz_search *search, const nearz_index *index,
-                                 const nearz_points *queries, const nearz_search_options *options) {
+nearz_status nz_check_search(struct nz_search *search, const nearz_index *index,
+                             const nearz_points *queries, const nearz_search_options *options) {
     if (!index)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index must not be NULL");
     search->options = nearz_search_defaults();
-    const nearz_status status = nz_read_options(&search->options, sizeof search->options, options);
+    nearz_status status = nz_read_options(&search->options, sizeof search->options, options);
     if (status)
         return status;
     if (search->options.mask && search->options.mask_count != index->cloud.id_count)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the mask has length %zu, but the index has %zu ids",
                        search->options.mask_count, index->cloud.id_count);
-    return queries ? nz_check_shape(queries, "queries") : NEARZ_OK;
+    if (!queries || (status = nz_check_shape(queries, "queries")))
+        return status;
+    if (queries->dims != index->dims)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "queries have %zu dimensions, but the index has %zu",
+                       queries->dims, index->dims);
+    return NEARZ_OK;
 }
 
 nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
                              const nearz_points *queries, const nearz_search_options *options) {
-    nearz_status status = check_search(search, index, queries, options);
+    if (index && index->on_device)
+        return nz_device_lacks("any other search, or a prediction");
+    nearz_status status = nz_check_search(search, index, queries, options);
     if (status || (index->changes && (status = nz_index_catch_up(index))))
         return status;
     search->index = index;

@@ -36,6 +36,10 @@ struct nz_search {
     double local_widened[NZ_LOCAL_VALUES], local_mapped[NZ_LOCAL_VALUES];
 };
 
+/* Reads the options into `search`, and checks them and the queries' shape. */
+nearz_status nz_check_search(struct nz_search *search, const nearz_index *index,
+                             const nearz_points *queries, const nearz_search_options *options);
+
 /* `queries` is NULL where they are the index's own points. On success, the search must be ended. */
 nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
                              const nearz_points *queries, const nearz_search_options *options);

@@ -3,6 +3,7 @@
 #include "api/build.h"
 #include "api/change.h"
 #include "api/check.h"
+#include "api/device.h"
 #include "api/error.h"
 #include "api/space.h"
 #include "base/memory.h"
@@ -127,6 +128,8 @@ nearz_status nearz_index_save(const nearz_index *index, const char *path,
                               const nearz_file_options *options) {
     if (!index || !path)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index and path must not be NULL");
+    if (index->on_device)
+        return nz_device_lacks("saving");
     struct transfer transfer;
     const nearz_status status = start_transfer(&transfer, options, path);
     if (status)
@@ -149,6 +152,8 @@ nearz_status nearz_index_save_bytes(const nearz_index *index, const nearz_file_o
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index, bytes and count must not be NULL");
     *bytes = NULL;
     *count = 0;
+    if (index->on_device)
+        return nz_device_lacks("saving");
     struct transfer transfer;
     const nearz_status status = start_transfer(&transfer, options, "the data");
     if (status)

@@ -35,8 +35,8 @@ NZ_INLINE size_t nz_round_up(size_t a, size_t multiple) {
     return nz_ceil_div(a, multiple) * multiple;
 }
 
-/* Saturates, so that a size that overflows fails to allocate. */
-NZ_INLINE size_t nz_times(size_t a, size_t b) {
+/* Saturates, so that a size that overflows fails to allocate. A GPU lacks the builtin. */
+static inline size_t nz_times(size_t a, size_t b) {
     size_t product = 0;
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }

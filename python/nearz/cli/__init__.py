@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+import nearz
 from nearz.cli.arguments import UsageError, parse_arguments
 
 BAD_DATA = 1
@@ -46,8 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_unwritten_output()
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}", SYSTEM_FAILURE)
-    except MemoryError:
-        return _fail("out of memory", SYSTEM_FAILURE)
+    except MemoryError as error:
+        return _fail(str(error) if "CUDA" in str(error) else "out of memory", SYSTEM_FAILURE)
+    except nearz.DeviceError as error:
+        return _fail(str(error), SYSTEM_FAILURE)
     return 0
 
 

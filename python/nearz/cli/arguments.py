@@ -32,7 +32,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(command=name, module=f"nearz.cli.{module}", predicts=module == "predict")
-    parser.set_defaults(queries=None, query_id=None, label=None)
+    parser.set_defaults(queries=None, query_id=None, label=None, device="cpu")
     parser.add_argument("points", metavar=operands.split()[0], help=FILES)
     add_options(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print no notes or progress")
@@ -68,6 +68,7 @@ def _add_search_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-k", type=_whole(1), help=f"how many neighbours to find (default: {DEFAULT_K})")
     add("-o", "--output", default="-", metavar="FILE", help="a .csv, .parquet, .npz or .npy file")
+    add("--device", choices=("cpu", "cuda"), metavar="NAME", help="cpu, or cuda for a GPU")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or local: for Parquet folders")
 
 

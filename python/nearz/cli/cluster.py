@@ -95,6 +95,7 @@ def _check(arguments: Namespace) -> None:
         "--query-id": arguments.query_id is not None,
         "--skip-invalid": arguments.skip_invalid,
         "--engine": arguments.engine != "auto",
+        "--device": arguments.device != "cpu",
         "--threads": arguments.threads is not None and arguments.scheduler != "local",
     }
     for option in filter(given.get, given):

@@ -91,10 +91,17 @@ def build_index(
                 metric=cast(Metric, source.metric),
                 p=arguments.p,
                 engine=engine or arguments.engine,
+                device=arguments.device,
                 threads=arguments.threads,
                 progress=progress,
             )
-    console.note(f"{describe_metric(index)}, {index.engine} engine")
+    elif arguments.device != "cpu":
+        if len(index) < index.id_count:
+            raise UsageError("--device cuda cannot take an index from which points were removed")
+        space: dict[str, Any] = {"metric": index.metric, "p": index.p, "box": index.box}
+        index = nearz.Index(index.points(), device=arguments.device, **space)
+    place = "" if index.device == "cpu" else f" on {index.device}"
+    console.note(f"{describe_metric(index)}, {index.engine} engine{place}")
     return index
 
 

@@ -44,6 +44,8 @@ def graph(arguments: Namespace) -> None:
 
 def query(arguments: Namespace) -> None:
     """Writes the points that are nearest to each query, or within a radius of it."""
+    if arguments.device != "cpu" and arguments.radius is not None and arguments.k is None:
+        raise UsageError("with --device cuda, --radius needs -k")
     radius = math.inf if arguments.radius is None else arguments.radius
 
     def search(

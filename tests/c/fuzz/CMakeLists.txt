@@ -13,7 +13,8 @@ target_compile_definitions(fuzz_support PRIVATE TEST_FUZZING)
 
 foreach(name calls loader)
   add_executable(fuzz_${name} fuzz_${name}.c)
-  target_link_libraries(fuzz_${name} PRIVATE fuzz_support nearz_common Threads::Threads m)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support nearz_common nearz_no_cuda
+                                             Threads::Threads m)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   foreach(precision IN LISTS precisions)
     target_link_libraries(fuzz_${name} PRIVATE nearz_${precision}_${NEARZ_FUZZ})

@@ -39,8 +39,9 @@ endif()
 
 find_program(cxx NAMES c++ g++ clang++)
 if(cxx)
+  separate_arguments(cuda_flags UNIX_COMMAND "${CUDA_FLAGS}")
   run(${cxx} -std=c++11 -Wall -Wextra -Wpedantic -Werror -I${prefix}/include -o ${scratch}/as_cxx
-      -x c++ ${here}/consumer.c -x none ${libraries}/libnearz.a -pthread)
+      -x c++ ${here}/consumer.c -x none ${libraries}/libnearz.a ${cuda_flags} -pthread)
   run(${scratch}/as_cxx)
 else()
   message(STATUS "No C++ compiler: the header is checked as C only")

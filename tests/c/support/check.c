@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_SKIPPED = 77 };
-
 static _Thread_local char current_case[256];
 static uint64_t thinning = 1;
 static uint64_t cases;

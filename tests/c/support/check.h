@@ -18,6 +18,8 @@
                nearz_error_message())
 #define RUN(test) run_test(#test, test)
 
+enum { EXIT_SKIPPED = 77 };
+
 void run_tests(void);
 void run_test(const char *name, void (*test)(void));
 

@@ -1,0 +1,13 @@
+// Answers one block of queries.
+#ifndef NZ_CUDA_SEARCH_HPP
+#define NZ_CUDA_SEARCH_HPP
+
+#include "cloud.hpp"
+
+namespace nz {
+
+void search(const Cloud &cloud, const nz_cuda_job &job);
+
+} // namespace nz
+
+#endif

@@ -1,0 +1,14 @@
+# Every step of a distance must name its rounding, which also forbids the assembler to fuse it.
+cmake_minimum_required(VERSION 3.20)
+
+file(READ ${PTX} text)
+foreach(step sub add mul sqrt)
+  foreach(type f32 f64)
+    if(NOT text MATCHES "${step}\\.rn\\.${type}")
+      message(FATAL_ERROR "${PTX} has no ${step}.rn.${type}")
+    endif()
+  endforeach()
+endforeach()
+if(text MATCHES "[ \t](fma\\.|(mad|add|sub|mul)\\.f(32|64)|[a-z.]+\\.(ftz|approx))[^;]*")
+  message(FATAL_ERROR "${PTX} has ${CMAKE_MATCH_0}")
+endif()
