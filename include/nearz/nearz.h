@@ -470,9 +470,15 @@ NEARZ_API nearz_status nearz_shard_merge(const nearz_table *best, const nearz_ta
 NEARZ_API nearz_status nearz_shard_report(const nearz_index *space, const void *unrooted,
                                           size_t count, void *distances);
 
-/* Checks rows as queries are checked, and writes them as mapped. */
+/* Checks rows as queries are checked, and writes them as mapped. `mapped` may be NULL where
+ * mapping changes nothing: with no periods, and neither cosine nor haversine. */
 NEARZ_API nearz_status nearz_shard_map(const nearz_index *space, const nearz_points *points,
                                        void *mapped);
+
+/* Writes the box around the rows once they are mapped: lower bounds, then upper bounds. For no rows
+ * they are infinity and minus infinity. */
+NEARZ_API nearz_status nearz_shard_box(const nearz_index *space, const nearz_points *points,
+                                       double *box);
 
 /* A k-d tree of `count` + 1 shards. Among n shards from number f on, cut f + n / 2 - 1 parts the
  * first n / 2 from the rest. A row goes with those if it is below the cut's pivot: on the cut's

@@ -105,18 +105,35 @@ nearz_status nearz_shard_report(const nearz_index *space, const void *unrooted, 
 
 /* ---- Routing ---- */
 
-nearz_status nearz_shard_map(const nearz_index *space, const nearz_points *points, void *mapped) {
-    if (!space || !points || points->type != space->type || (points->count && !mapped))
+static nearz_status start_mapping(struct nz_search *search, const nearz_index *space,
+                                  const nearz_points *points, const void *result, bool needed) {
+    if (!space || !points || points->type != space->type || (needed && !result))
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "mapping needs points of the index's type, and room for the result");
+    return nz_search_start(search, space, points, NULL);
+}
+
+nearz_status nearz_shard_map(const nearz_index *space, const nearz_points *points, void *mapped) {
     struct nz_search search;
-    const nearz_status status = nz_search_start(&search, space, points, NULL);
+    const bool changes = space && space->map && points && points->count;
+    const nearz_status status = start_mapping(&search, space, points, mapped, changes);
     if (status)
         return status;
-    if (points->count)
+    if (mapped && points->count)
         memcpy(mapped, search.queries.data,
                points->count * nz_mapped_row_bytes(space, points->type));
     return nz_search_end(&search, NEARZ_OK);
+}
+
+nearz_status nearz_shard_box(const nearz_index *space, const nearz_points *points, double *box) {
+    struct nz_search search;
+    const nearz_status status = start_mapping(&search, space, points, box, true);
+    if (status)
+        return status;
+    const struct nz_source source =
+        nz_source_of(&search.queries, space->options.threads, &search.watch);
+    const bool found = nz_find_box(&source, NULL, points->count, box);
+    return nz_search_end(&search, nz_search_step(&search, found));
 }
 
 NZ_INLINE bool passes_cut(const nearz_points *rows, size_t row, int64_t id, const nearz_cuts *cuts,
@@ -132,6 +149,29 @@ NZ_INLINE bool passes_cut(const nearz_points *rows, size_t row, int64_t id, cons
     return id >= cuts->ids[cut];
 }
 
+enum { ROWS_AT_ONCE = 256 };
+
+/* A level at a time, as each step of one row has to wait for the step before. */
+NZ_INLINE void descend(const nearz_points *rows, int64_t first_id, const nearz_cuts *cuts,
+                       int32_t *restrict firsts) {
+    uint32_t counts[ROWS_AT_ONCE];
+    for (size_t row = 0; row < rows->count; row++) {
+        firsts[row] = 0;
+        counts[row] = (uint32_t)cuts->count + 1;
+    }
+    for (size_t levels = cuts->count; levels; levels /= 2)
+        for (size_t row = 0; row < rows->count; row++) {
+            /* Arithmetic, as a branch here would be mispredicted half of the time. A row that has
+             * arrived stays, whichever cut it is given. */
+            const uint32_t half = counts[row] / 2;
+            const size_t end = (size_t)firsts[row] + half;
+            const uint32_t upper =
+                passes_cut(rows, row, first_id + (int64_t)row, cuts, end - (end != 0));
+            firsts[row] += (int32_t)(half & -upper);
+            counts[row] = half + (counts[row] & upper);
+        }
+}
+
 nearz_status nearz_shard_assign(const nearz_points *mapped, int64_t first_id, nearz_cuts cuts,
                                 int32_t *shards) {
     const nearz_status status = nz_check_shape(mapped, "points");
@@ -144,17 +184,10 @@ nearz_status nearz_shard_assign(const nearz_points *mapped, int64_t first_id, ne
     if (!valid)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "assigning needs cuts along the points' axes, and room for the result");
-    for (size_t row = 0; row < mapped->count; row++) {
-        size_t first = 0;
-        for (size_t count = cuts.count + 1; count > 1;) {
-            /* Arithmetic, as a branch here would be mispredicted half of the time. */
-            const size_t half = count / 2;
-            const size_t upper =
-                passes_cut(mapped, row, first_id + (int64_t)row, &cuts, first + half - 1);
-            first += half & -upper;
-            count = half + (count & upper);
-        }
-        shards[row] = (int32_t)first;
+    for (size_t row = 0; row < mapped->count; row += ROWS_AT_ONCE) {
+        const nearz_points rows =
+            nz_points_from(mapped, row, nz_min(ROWS_AT_ONCE, mapped->count - row));
+        descend(&rows, first_id + (int64_t)row, &cuts, shards + row);
     }
     return NEARZ_OK;
 }

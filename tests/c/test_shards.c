@@ -48,14 +48,20 @@ static void build_part(struct part *part, struct space space, const nearz_points
         memcpy(rows + count * row_bytes, (const char *)points->data + row * row_bytes, row_bytes);
         part->ids[count++] = first_id + (int64_t)row;
     }
+    const nearz_points own = {rows, count, points->dims, points->type};
     nearz_build_options options = nearz_build_defaults();
     options.metric = space.metric;
     options.p = space.p;
     options.periods = space.periods;
     options.engine = (nearz_engine)(number + 1);
     options.partial = 1;
-    CHECK_OK(nearz_index_build(&(nearz_points){rows, count, points->dims, points->type}, &options,
-                               &part->index));
+    CHECK_OK(nearz_index_build(&own, &options, &part->index));
+    double box[2 * MOST_DIMS];
+    CHECK_OK(nearz_shard_box(part->index, &own, box));
+    for (size_t i = 0; i < 2 * dims; i++)
+        CHECK(box[i] == (count      ? value_at(part->box, mapped->type, i)
+                         : i < dims ? INFINITY
+                                    : -INFINITY));
     free(rows);
 }
 
@@ -159,7 +165,12 @@ static void test_misuse(void) {
     CHECK_REFUSED(nearz_shard_merge(&table, NULL, NULL), bad, "two tables");
     CHECK_REFUSED(nearz_shard_merge(&table, &table, &ids[1]), bad, "beyond");
     CHECK_REFUSED(nearz_shard_report(NULL, values, 2, values), bad, "index");
-    CHECK_REFUSED(nearz_shard_map(index, &points, NULL), bad, "room");
+    nearz_index *wrapped = build_in((struct space){NEARZ_METRIC_EUCLIDEAN, 2, (const double[]){3}},
+                                    &points, NEARZ_ENGINE_AUTO, 1);
+    CHECK_REFUSED(nearz_shard_map(wrapped, &points, NULL), bad, "room");
+    nearz_index_free(wrapped);
+    CHECK_OK(nearz_shard_map(index, &points, NULL));
+    CHECK_REFUSED(nearz_shard_box(index, &points, NULL), bad, "room");
     CHECK_REFUSED(nearz_shard_assign(&points, 0, (nearz_cuts){1, &ids[1], values, ids}, shards),
                   bad, "axes");
     CHECK_REFUSED(nearz_shard_reach(index, &points, &(nearz_reach){0}), bad, "room");
