@@ -1,5 +1,6 @@
 """nearz.dask gives what one Index gives. These run its tasks in this process, to try many cases."""
 
+import pickle
 from math import log2
 
 import dask
@@ -8,13 +9,18 @@ import nearz
 import nearz.dask
 import numpy as np
 import pytest
+from dask.callbacks import Callback
+from dask.sizeof import sizeof
 from dask_support import assert_same, check_all, chunked
-from nearz.dask._exchange import Tasks, call, join
+from nearz.dask._exchange import Exchange, Sorter
 from nearz.dask._job import Job
+from nearz.dask._parcels import copy, join
 from nearz.dask._partition import cut
 from nearz.dask._questions import Nearest
+from nearz.dask._relief import relieve
 from nearz.dask._space import Space
 from nearz.dask._steps import Steps
+from nearz.dask._tasks import Tasks, call
 
 SPACES = [
     {},
@@ -90,8 +96,8 @@ def test_enough_shards_for_several_stages(rng):
     assert_same(dask.compute(*found), nearz.Index(points).graph(3))
 
 
-@pytest.mark.parametrize("k", [30, 99, 100, 130])
-def test_k_larger_than_a_shard(rng, k):
+@pytest.mark.parametrize("k", [9, 30, 99, 100, 130])
+def test_k_near_or_beyond_the_size_of_a_shard(rng, k):
     check_all(tenths(rng, 100), tenths(rng, 60), k, np.inf, 20)
 
 
@@ -235,11 +241,18 @@ def test_few_queries_are_forwarded(rng):
     assert 0.05 < job.forwarded().sum().compute() / 200_000 < 0.15
 
 
+def test_cuts_do_not_run_along_a_dense_sheet(rng):
+    points = rng.random((200_000, 3)) * [1, 1, 2]
+    points[rng.random(200_000) < 0.8, 2] *= 1e-3
+    job = Job(Nearest(8, np.inf), chunked(points), None, shard_size=25_000)
+    assert job.forwarded().sum().compute() / 200_000 < 0.15
+
+
 def mail_sent(job):
     """The number of queries that each shard sends on."""
     graph = job.forwarded().dask
-    keys = [key for key in graph if key[0].startswith("nearz-home")]
-    return [len(mail[0]) for _, _, mail in dask.get(dict(graph), keys)]
+    keys = [key for key in graph if key[0].startswith("nearz-route")]
+    return [len(route.mail[0]) for route in dask.get(dict(graph), keys)]
 
 
 def test_equal_queries_travel_as_one():
@@ -253,21 +266,88 @@ def test_queries_far_from_the_points_do_not_go_everywhere(rng):
     assert sum(mail_sent(job)) < 2 * len(queries)
 
 
+@pytest.mark.parametrize("shards", [6, 24])
+def test_a_shard_that_all_queries_need_shares_them_out(rng, monkeypatch, shards):
+    size, loads = 300, []
+
+    def sort(sorter, mail, plain=Sorter.__call__):
+        loads.append(sum(len(parcel[0]) for parcel in mail))
+        return plain(sorter, mail)
+
+    monkeypatch.setattr(Sorter, "__call__", sort)
+    points = rng.random((shards * size, 2))
+    queries = 3 + rng.random((shards * size, 2))
+    found = nearz.dask.query(*(chunked(a, shards) for a in (points, queries)), 3, shard_size=size)
+    assert_same(dask.compute(*found), nearz.Index(points).query(queries, 3))
+    assert size <= max(loads) < 3 * size
+
+
+def test_no_task_holds_all_the_answers_for_a_k_beyond_a_shard(rng):
+    sizes = []
+    _, ids = nearz.dask.graph(chunked(rng.random((240, 2)), 12), 25, shard_size=20)
+    with Callback(posttask=lambda key, result, *_: sizes.append(sizeof(result))):
+        dask.get(dict(ids.dask), ids.__dask_keys__())
+    assert 20 * 25 * 16 <= max(sizes) < 2 * 20 * 25 * 16
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 9, 10, 27, 40])
+@pytest.mark.parametrize("skew", [0, 2, 30])
+def test_every_node_gets_the_shard_that_its_mail_is_for(rng, count, skew):
+    weights = rng.random(count) ** skew
+    targets = np.sort(rng.choice(count, (count, 200), p=weights / weights.sum()))
+    tasks = Tasks("0")
+    shards = [tasks.add("shard", (i,), lambda i: (np.array([i]),), i) for i in range(count)]
+    mail, guests = relieve(tasks, shards, [call(lambda a: (a,), a) for a in targets], 10, 3)
+    keys = [tasks.keep("out", (i,), each).key for i, each in enumerate(mail + guests)]
+    results = dask.get(tasks.graph, keys)
+    nodes, wanted = join([parcel for (parcel,) in results[:count]])
+    assert_same([wanted], [targets.ravel()])
+    hosted = np.array([guest[1][0][0] if guest else -1 for guest in results[count:]])
+    assert ((wanted == nodes) | (wanted == hosted[nodes])).all()
+    assert np.bincount(nodes).max() <= 2 * (200 + count)
+
+
 def test_tasks_grow_as_n_log_n():
     for shards in (64, 512):
-        ids = nearz.dask.graph(da.zeros((shards * 10**6, 3), chunks=(10**6, 3)), 8).ids
+        ids = nearz.dask.graph(
+            da.zeros((shards * 10**6, 3), chunks=(10**6, 3)), 8, shard_size=10**6
+        ).ids
         assert len(ids.dask) < 25 * shards * log2(shards)
 
 
 @pytest.mark.parametrize(
     ("senders", "destinations"), [(1, 1), (1, 30), (30, 1), (27, 10), (10, 28)]
 )
-def test_an_exchange_keeps_the_order_of_senders(rng, senders, destinations):
+@pytest.mark.parametrize("largest", [2**31 - 1, 2**31])
+def test_an_exchange_keeps_the_order_of_senders(rng, senders, destinations, largest):
     addresses = rng.integers(destinations, size=(senders, 50))
-    rows = np.arange(addresses.size).reshape(addresses.shape)
+    rows = largest - np.arange(addresses.size).reshape(addresses.shape)
     tasks = Tasks("0")
-    mail = [call(lambda *parcel: parcel, *both) for both in zip(addresses, rows, strict=True)]
-    inboxes = tasks.exchange("test", mail, destinations, 3)
+    mail = [call(lambda *parcel: [parcel], *both) for both in zip(addresses, rows, strict=True)]
+    inboxes = Exchange(tasks, "test", senders, destinations, 3, largest).send(mail)
     keys = [tasks.add("inbox", (i,), join, inbox).key for i, inbox in enumerate(inboxes)]
     for destination, arrived in enumerate(dask.get(tasks.graph, keys)):
         assert_same(arrived, [rows[addresses == destination]])
+
+
+# ---- Parcels ----
+
+
+@pytest.mark.parametrize("rows", [0, 3, 200_000])
+def test_a_parcel_travels_as_one_block(rng, rows):
+    arrays = np.arange(rows), rng.random((rows, 3), np.float32), rng.random(rows)
+    blocks = []
+    pickled = pickle.dumps(join([arrays]), 5, buffer_callback=blocks.append)
+    assert len(blocks) == 1
+    arrived = pickle.loads(pickled, buffers=[memoryview(b"." + blocks[0].raw())[1:]])
+    assert_same(arrived, arrays)
+    assert all(array.flags.aligned for array in arrived)
+
+
+@pytest.mark.parametrize("rows", [[0, 3], [-1, 0], [0], [0, 1, 2]])
+def test_copying_refuses_rows_that_do_not_fit(rows):
+    two, three = (np.zeros((2, 2)),), (np.zeros((3, 2)),)
+    with pytest.raises(IndexError, match="do not fit"):
+        copy(three, two, source_rows=np.array(rows))
+    with pytest.raises(IndexError, match="do not fit"):
+        copy(two, three, target_rows=np.array(rows))

@@ -30,6 +30,10 @@ def test_the_same_bits_as_one_index(client, rng, dtype, dims, space):
     check_all(points, queries, 6, radius, 2000, lambda array: chunked(array, 3), **space)
 
 
+def test_queries_that_all_need_one_shard(client, rng):
+    check_all(rng.random((5000, 2)), 3 + rng.random((5000, 2)), 3, 3.3, 500)
+
+
 def test_nan_is_named_by_its_global_row(client, rng):
     points = rng.random((3000, 3))
     points[[1234, 2999], 1] = np.nan

@@ -15,14 +15,17 @@ from numpy.typing import ArrayLike, DTypeLike
 from nearz._index import Index
 from nearz._inputs import as_floats, at_least, per_axis
 from nearz._store import Metric
-from nearz.dask._exchange import Tasks, call, join
+from nearz.dask._exchange import Exchange
+from nearz.dask._parcels import join
 from nearz.dask._partition import sample_size
 from nearz.dask._questions import Question
+from nearz.dask._relief import relieve
 from nearz.dask._space import Space
-from nearz.dask._steps import Steps
+from nearz.dask._steps import Home, Steps
 from nearz.dask._survey import check, survey
+from nearz.dask._tasks import Tasks, call
 
-MOST_SHARD_ROWS = 1_000_000
+MOST_SHARD_ROWS = 2_000_000
 MOST_SHARD_BYTES = 256 << 20  # of its points and their answers
 # Beyond this, nearly every query's ball crosses many of its shard's faces.
 MOST_PRUNING_DIMS = 8
@@ -64,16 +67,17 @@ class Job:
         self._own = queries is None
         self._steps = Steps(space, question, len(points))
         self._tasks = Tasks(tokenize(self._steps, points.name, askers.name, self._own, size))
-        self._sent: list[TaskRef] = []
+        self._routes: list[TaskRef] = []
 
         # Asking every shard moves no points, and is also the cheaper way if the queries are few.
         shards = ceil(len(points) / size)
-        if shards <= 1 or dims > MOST_PRUNING_DIMS or len(askers) * shards <= len(points):
+        boxes_prune = dims <= MOST_PRUNING_DIMS and question.fits(size)
+        if shards <= 1 or not boxes_prune or len(askers) * shards <= len(points):
             self._inputs = _in_blocks(points, size), _in_blocks(askers, size)
             self._answers = self._ask_every_shard()
         else:
             self._inputs = _capped(points, size), _capped(askers, size)
-            self._answers = self._ask_near_shards(max(shards, ceil(len(askers) / size)))
+            self._answers = self._ask_near_shards(max(shards, ceil(len(askers) / size)), size)
 
     def arrays(self) -> list[da.Array]:
         columns = []
@@ -86,9 +90,11 @@ class Job:
 
     def forwarded(self) -> da.Array:
         """Count each shard's queries that go to another, where only near shards are asked."""
-        for shard, sent in enumerate(self._sent):
-            self._tasks.add("forwarded", (shard,), lambda sent: np.array([len(sent[0])]), sent)
-        return self._array("forwarded", ((1,) * len(self._sent),), np.dtype(np.int64))
+        for shard, route in enumerate(self._routes):
+            self._tasks.add(
+                "forwarded", (shard,), lambda to: np.array([len(to.forwarded[0])]), route
+            )
+        return self._array("forwarded", ((1,) * len(self._routes),), np.dtype(np.int64))
 
     def _array(self, step: str, chunks: tuple[tuple[int, ...], ...], dtype: DTypeLike) -> da.Array:
         name = self._tasks.name(step)
@@ -135,45 +141,69 @@ class Job:
             answers.append(tasks.add("conclude", (i,), steps.conclude, found, first))
         return answers
 
-    def _ask_near_shards(self, count: int) -> list[TaskRef]:
+    def _ask_near_shards(self, count: int, size: int) -> list[TaskRef]:
         steps, tasks = self._steps, self._tasks
         points, askers = self._inputs
         # Queries are sampled too, so that no shard is home to too many of them.
         rows = len(points) + (0 if self._own else len(askers))
         checked, of_points, of_queries = self._survey(min(1, sample_size(count) / rows))
         cuts = tasks.add("partition", (), steps.partition, checked, of_points + of_queries, count)
-        shards = self._spread("points", points, cuts, count)
-        queries, landmarks = [None] * count, None
+        inboxes, landmarks = [self._spread("points", points, cuts, count)], None
         if not self._own:
-            queries = self._spread("queries", askers, cuts, count)
+            inboxes.append(self._spread("queries", askers, cuts, count))
             landmarks = tasks.add("landmarks", (), steps.landmarks, checked, of_points)
-        boxes = [tasks.add("box", (i,), steps.box, shard, i) for i, shard in enumerate(shards)]
-        directory = tasks.add("directory", (), join, boxes)
 
+        # Most answers are final at home, so all leave at once. What others add follows.
         sizes = askers.chunks[0]
         ends = tasks.add("ends", (), np.cumsum, sizes)
+        early = self._exchange("answer", count, len(sizes), BULK_PARTS)
         searches = [
-            tasks.add("home", (i,), steps.search_home, i, *both, directory, landmarks, ends)
-            for i, both in enumerate(zip(shards, queries, strict=True))
+            call(steps.search_home, i, early.sorter, ends, *each)
+            for i, each in enumerate(zip(*inboxes, strict=True))
         ]
-        homes, self._sent, questions = ([tasks.part(s, i) for s in searches] for i in range(3))
-        asked = tasks.exchange("forward", questions, count, FORWARDING_PARTS)
-        mail = [call(steps.reply, *both) for both in zip(shards, asked, strict=True)]
-        replies = tasks.exchange("reply", mail, count, FORWARDING_PARTS)
-
-        # Most answers are final at home and leave at once; the others follow as corrections.
-        early = tasks.exchange("answer", homes, len(sizes), BULK_PARTS)
-        mail = [call(steps.settle, *both, ends) for both in zip(self._sent, replies, strict=True)]
-        late = tasks.exchange("settle", mail, len(sizes), FORWARDING_PARTS)
+        homes = [tasks.keep("home", (i,), each, anywhere=True) for i, each in enumerate(searches)]
+        answers = early.deliver(homes)
+        replies = self._forward(homes, landmarks, size)
+        mail = [call(steps.settle, *both, ends) for both in zip(self._routes, replies, strict=True)]
+        late = self._exchange("settle", count, len(sizes), FORWARDING_PARTS).send(mail)
         return [
-            tasks.add("collect", (i,), steps.collect, early[i] + late[i], first, sizes[i])
+            tasks.keep(
+                "collect", (i,), call(steps.collect, answers[i], late[i], first), anywhere=True
+            )
             for i, (_, first) in enumerate(_chunks(askers))
         ]
 
-    def _spread(self, what: str, array: da.Array, cuts: TaskRef, count: int) -> list[TaskRef]:
+    def _spread(self, what: str, array: da.Array, cuts: TaskRef, count: int) -> list[list[TaskRef]]:
         mail = [call(self._steps.address, cuts, *chunk) for chunk in _chunks(array)]
-        arrived = self._tasks.exchange(f"spread-{what}", mail, count, BULK_PARTS)
-        return [self._tasks.add(what, (i,), join, parcels) for i, parcels in enumerate(arrived)]
+        return self._exchange(f"spread-{what}", len(mail), count, BULK_PARTS).send(mail)
+
+    def _forward(
+        self, homes: list[TaskRef], landmarks: TaskRef | None, size: int
+    ) -> list[list[TaskRef]]:
+        """Return what the other shards reply to the queries of each."""
+        steps, tasks, count = self._steps, self._tasks, len(homes)
+
+        def kept(field: str) -> list[TaskRef]:
+            return [
+                tasks.part(home, Home._fields.index(field) - len(Home._fields)) for home in homes
+            ]
+
+        shards = kept("shard")
+        directory = tasks.add("directory", (), join, kept("box"))
+        asking = zip(shards if self._own else kept("queries"), kept("limits"), strict=True)
+        self._routes = [
+            tasks.add("route", (i,), steps.route, i, *both, directory, landmarks)
+            for i, both in enumerate(asking)
+        ]
+        questions = [call(getattr, route, "mail") for route in self._routes]
+        mail, guests = relieve(tasks, shards, questions, size, FORWARDING_PARTS)
+        asked = self._exchange("forward", count, count, FORWARDING_PARTS).send(mail)
+        mail = [call(steps.reply, i, shards[i], guests[i], asked[i]) for i in range(count)]
+        return self._exchange("reply", count, count, FORWARDING_PARTS).send(mail)
+
+    def _exchange(self, step: str, senders: int, destinations: int, most_parts: int) -> Exchange:
+        largest = max(destinations, *map(len, self._inputs))
+        return Exchange(self._tasks, step, senders, destinations, most_parts, largest)
 
 
 def _with_known_rows(values: da.Array, what: str) -> da.Array:

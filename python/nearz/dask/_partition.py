@@ -20,7 +20,8 @@ class Cuts(NamedTuple):
 
     def assign(self, mapped: Floats, first_id: int) -> NDArray[np.int32]:
         shards = np.empty(len(mapped), np.int32)
-        _core.shard_assign(mapped, first_id, *self, shards)
+        axes, pivots, ids = (np.require(array, requirements="A") for array in self)
+        _core.shard_assign(mapped, first_id, axes, pivots, ids, shards)
         return shards
 
 
@@ -42,7 +43,7 @@ def cut(mapped: Floats, ids: NDArray[np.int64], shards: int) -> Cuts:
             continue
         half = count // 2
         rank = len(members) * half // count
-        axis = _widest_axis(mapped[members[:_ROWS_FOR_SPREAD]])
+        axis = _sparsest_axis(mapped[members[:_ROWS_FOR_SPREAD]], half / count)
         values = mapped[members, axis]
         middle = np.partition(values, rank)[rank]
         lower = values < middle
@@ -58,9 +59,9 @@ def cut(mapped: Floats, ids: NDArray[np.int64], shards: int) -> Cuts:
     return cuts
 
 
-def _widest_axis(rows: Floats) -> int:
-    """Outliers are left out where they can be, as they would have the bulk cut into thin slabs."""
+def _sparsest_axis(rows: Floats, share: float) -> int:
+    """Choose the axis on which fewest rows lie near the cut, as those will be forwarded. The widest
+    one could have the cut run along a dense sheet, or slice the bulk thinly for a few outliers."""
     ordered = np.sort(rows, axis=0)
-    tenth = len(rows) // 10
-    spread = ordered[-1 - tenth] - ordered[tenth]
+    spread = ordered[int(len(rows) * (share + 0.1))] - ordered[int(len(rows) * (share - 0.1))]
     return int((spread if spread.any() else ordered[-1] - ordered[0]).argmax())

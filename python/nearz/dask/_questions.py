@@ -1,18 +1,15 @@
 """What can be asked of a shard, and how the answers of several combine."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearz import Index, _core
 from nearz._inputs import INT64, Floats
-from nearz.dask._exchange import Parcel
+from nearz.dask._parcels import Layout, Packed, Parcel
 from nearz.dask._space import Space
-
-# The shape of a row, and the type, of each array in an answer.
-Layout: TypeAlias = list[tuple[tuple[int, ...], np.dtype[Any]]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,10 @@ class Nearest:
     def check(self, empty: Index) -> None:
         empty.graph(self.k, max_distance=self.radius)
 
+    def fits(self, shard_size: int) -> bool:
+        """Whether shards, which vary in size, hold enough points to limit a query's search."""
+        return 2 * self.others < shard_size
+
     def layout(self, space: Space) -> Layout:
         return [((self.k,), space.dtype), ((self.k,), INT64)]
 
@@ -39,15 +40,15 @@ class Nearest:
 
     def ask(self, space: Space, shard: Parcel, queries: Floats | None, total: int) -> Parcel:
         ids, rows = shard
-        shape = len(rows if queries is None else queries), self.others
-        found = np.empty(shape, space.mapped_dtype), np.empty(shape, INT64)
-        if shape[0]:
+        layout: Layout = [((self.others,), space.mapped_dtype), ((self.others,), INT64)]
+        found = Packed(len(rows if queries is None else queries), layout)
+        if len(found[0]):
             index = space.index(rows)
             _core.shard_nearest(index, ids, total, space.options, queries, self.radius, *found)
         return found
 
     def limits(self, found: Parcel) -> Floats | None:
-        return found[0][:, -1].copy()
+        return found[0][:, -1]
 
     def merge(self, best: Parcel, more: Parcel, rows: NDArray[np.int64] | None = None) -> None:
         _core.shard_merge(best[0], best[1], more[0], more[1], rows)
@@ -75,6 +76,9 @@ class Count:
         if np.ndim(self.radius):
             raise ValueError("radius must be one number")
         empty.count(None, self.radius)
+
+    def fits(self, shard_size: int) -> bool:
+        return True
 
     def layout(self, space: Space) -> Layout:
         return [((), INT64)]

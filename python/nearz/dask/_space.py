@@ -29,6 +29,10 @@ class Space:
         """Unrooted distances have it too."""
         return FLOAT64 if self.metric == "haversine" else self.dtype
 
+    @property
+    def mapped_dims(self) -> int:
+        return self.dims + (self.metric == "haversine")
+
     def rows(self, chunk: NDArray[Any]) -> Floats:
         return as_floats(chunk, "points").astype(self.dtype, copy=False)
 
@@ -40,10 +44,18 @@ class Space:
         return _core.build(rows, metric, self.p or 2, self.box, 0, self.options, True)
 
     def map(self, rows: Floats) -> Floats:
-        """Check the rows, and move them to where the metric is a plain norm."""
-        mapped = np.empty((len(rows), self.dims + (self.metric == "haversine")), self.mapped_dtype)
+        """Check the rows, and move them to where the metric is a plain norm, unless it is one."""
+        mapped = None
+        if self.box is not None or self.metric in ("cosine", "haversine"):
+            mapped = np.empty((len(rows), self.mapped_dims), self.mapped_dtype)
         _core.shard_map(self.index(), rows, mapped)
-        return mapped
+        return rows if mapped is None else mapped
+
+    def bounds(self, rows: Floats) -> Floats:
+        """Return the box around the mapped rows: lower bounds, then upper ones."""
+        box = np.empty(2 * self.mapped_dims)
+        _core.shard_box(self.index(), rows, box)
+        return box.astype(self.mapped_dtype)
 
     def reach(
         self, mapped: Floats, limits: Floats | None, radius: float, boxes: Floats
@@ -52,10 +64,3 @@ class Space:
         reaching, reached = np.empty(len(mapped), np.bool_), np.empty(len(boxes), np.bool_)
         _core.shard_reach(self.index(), mapped, boxes, limits, radius, reaching, reached)
         return np.flatnonzero(reaching), np.flatnonzero(reached)
-
-
-def extremes(mapped: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """Return the box around some rows as its two corners, and the row that sets each bound."""
-    columns = np.ascontiguousarray(mapped.T)  # NumPy is slow down the columns of a narrow array.
-    rows = np.array([columns.argmin(axis=1), columns.argmax(axis=1)])
-    return np.take_along_axis(mapped, rows, axis=0), rows

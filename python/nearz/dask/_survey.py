@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from nearz import Index
 from nearz._inputs import Floats, as_floats
-from nearz.dask._exchange import Parcel, take
-from nearz.dask._space import Space, extremes
+from nearz.dask._parcels import Parcel, take
+from nearz.dask._space import Space
 
 
 class Survey(NamedTuple):
@@ -34,7 +34,7 @@ def survey(
         return _renumbered(error, what, lambda row: first + row)
     # Seeded, since a task that runs again after a worker is lost must give the same.
     chosen = np.random.default_rng(first).choice(len(rows), ceil(len(rows) * share), replace=False)
-    corners, places = extremes(mapped) if len(rows) else (mapped, np.empty(mapped.shape, np.intp))
+    corners, places = _extremes(mapped) if len(rows) else (mapped, np.empty(mapped.shape, np.intp))
     return Survey((first + chosen, *take((rows,), chosen)), corners, first + places)
 
 
@@ -61,6 +61,13 @@ def check(
             raise _at_corner(error, "queries", ids) from None
 
 
+def _extremes(mapped: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Return the box around some rows as its two corners, and the row that sets each bound."""
+    columns = np.ascontiguousarray(mapped.T)  # NumPy is slow down the columns of a narrow array.
+    rows = np.array([columns.argmin(axis=1), columns.argmax(axis=1)])
+    return np.take_along_axis(mapped, rows, axis=0), rows
+
+
 def _corners(surveys: Sequence[Survey | ValueError]) -> tuple[Floats, NDArray[np.int64]]:
     sound = []
     for outcome in surveys:
@@ -71,7 +78,7 @@ def _corners(surveys: Sequence[Survey | ValueError]) -> tuple[Floats, NDArray[np
     ids = np.concatenate([each.corner_ids for each in sound] or [np.empty((0, 0), np.int64)])
     if not len(corners):
         return corners, ids
-    corners, places = extremes(corners)
+    corners, places = _extremes(corners)
     return corners, np.take_along_axis(ids, places, axis=0)
 
 
