@@ -10,7 +10,8 @@ import dask.array as da
 import nearz
 import nearz.dask
 import numpy as np
-from distributed import wait
+from distributed import Client, wait
+from distributed.system import MEMORY_LIMIT
 from nearz.dask._job import Job
 from nearz.dask._local import local_client
 from nearz.dask._questions import Nearest
@@ -25,6 +26,7 @@ POINTS = 20_000_000
 SHARD = 1_000_000
 # scipy's job would take many minutes, so it answers one query in this many.
 THINNING = 100
+ROUNDS = 2
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -37,6 +39,32 @@ def on_workers(*collections: Any) -> Any:
     kept = dask.persist(*collections)
     wait(kept)
     return kept
+
+
+def dealt(client: Client, rows: Array, size: int) -> Any:
+    """Chunks go to the workers in turn; left to Dask, one worker may get them all."""
+    chunks = client.scatter(np.split(rows, range(size, len(rows), size)), hash=False)
+    sizes = np.diff([*range(0, len(rows), size), len(rows)])
+    return da.concatenate(
+        [da.from_delayed(c, (n, 3), rows.dtype) for c, n in zip(chunks, sizes, strict=True)]
+    )
+
+
+def best_times(client: Client, works: list[Callable[[], Any]], memory: int) -> list[float]:
+    """Each runs twice in a turn. A virtual machine may give idle memory back to its host within
+    seconds, and pay dearly to touch it again, so more than enough is paged in before each turn."""
+
+    def held() -> int:
+        return sum(client.run(lambda dask_worker: len(dask_worker.data)).values())
+
+    before, best = held(), [inf] * len(works)
+    for number, work in [*enumerate(works)] * ROUNDS:
+        np.empty(min(memory, MEMORY_LIMIT // 3), np.uint8)[::4096] = 1
+        for _ in range(2):
+            best[number] = min(best[number], timed(work)[0])
+            while held() > before:  # Results are freed off the clock.
+                time.sleep(0.01)
+    return best
 
 
 def ask_tree(tree: Any, first: int, queries: Array) -> tuple[Array, Array]:
@@ -71,29 +99,37 @@ def race(settings: Settings, report: Report) -> None:
     size = min(SHARD, count // 2)
     peers = {"scipy, a tree per chunk": size, "scipy, a tree per worker": -(-count // workers)}
     table = Table(
-        f"Graph of {count:,} uniform 3-D points, k={K}, in chunks and shards of {size:,}",
-        f"{workers} workers of one thread hold the input and the result. scipy's search time is "
-        f"scaled up from one query in {THINNING}.",
+        f"Graph of {count:,} uniform 3-D points, k={K}, in chunks of {size:,}",
+        f"{workers} workers of one thread hold the input and the result. nearz's times are the "
+        f"best of {2 * ROUNDS}. scipy's search time is scaled up from one query in {THINNING}. "
+        "The share of queries forwarded is for shards of the chunks' size.",
         [*peers, "queries forwarded"],
         {"Time": 9, "Ratio": 22},
     )
-    with local_client(workers):
-        (points,) = on_workers(da.random.default_rng(0).random((count, 3), chunks=(size, 3)))
-        on_workers(*nearz.dask.graph(points[:99], K))  # Workers import nearz off the clock.
-        rows = points.compute()
-        alone, expected = timed(lambda: nearz.Index(rows, threads=workers).graph(K))
-        table.row("one Index", [duration(alone)])
+    rows = np.random.default_rng(0).random((count, 3))
+    with local_client(workers) as client:
+        (points,) = on_workers(dealt(client, rows, size))
 
-        ours, found = timed(lambda: on_workers(*nearz.dask.graph(points, K, shard_size=size)))
+        def one_index() -> Any:
+            return nearz.Index(rows, threads=workers).graph(K)
+
+        def on_dask() -> Any:
+            # A run that is scaled down still has several shards.
+            return on_workers(
+                *nearz.dask.graph(points, K, shard_size=None if size == SHARD else size)
+            )
+
+        alone, ours = best_times(client, [one_index, on_dask], 2 * count * (24 + 16 * K))
+        table.row("one Index", [duration(alone)])
         table.row("nearz.dask", [duration(ours), report.at_most(ours / alone, 3)])
-        if not all(map(np.array_equal, (array.compute() for array in found), expected)):
+        expected = one_index()
+        if not all(map(np.array_equal, (array.compute() for array in on_dask()), expected)):
             report.mismatches.append("nearz.dask differs from one Index")
-        del found
         sent = Job(Nearest(K, inf), points, None, shard_size=size).forwarded().sum().compute()
         table.row("queries forwarded", ["", report.at_most(100 * sent / count, 15, "%")])
 
         for name, chunk in peers.items() if settings.wants_peer("scipy") else ():
-            theirs, ids = scipy_job(on_workers(points.rechunk((chunk, 3)))[0], workers)
+            theirs, ids = scipy_job(on_workers(dealt(client, rows, chunk))[0], workers)
             target = 5 if chunk == size else None
             table.row(name, [duration(theirs), report.at_least(theirs / ours, target)])
             if not np.array_equal(ids, expected.ids[: len(ids)]):
@@ -107,7 +143,9 @@ def count_tasks(settings: Settings) -> None:
     table = Table("Tasks", note, names, {"Tasks": 9, "For each shard": 0, "Laid out in": 0})
     for name, count in zip(names, counts, strict=True):
         points = da.zeros((count * SHARD, 3), chunks=(SHARD, 3))
-        seconds, tasks = timed(lambda points=points: len(nearz.dask.graph(points, K).ids.dask))
+        seconds, tasks = timed(
+            lambda points=points: len(nearz.dask.graph(points, K, shard_size=SHARD).ids.dask)
+        )
         table.row(name, [f"{tasks:,}", str(tasks // count), duration(seconds)])
 
 
