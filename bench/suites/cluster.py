@@ -10,7 +10,7 @@ import dask.array as da
 import nearz
 import nearz.dask
 import numpy as np
-from distributed import Client, wait
+from distributed import Client, get_task_stream, wait
 from distributed.system import MEMORY_LIMIT
 from nearz.dask._job import Job
 from nearz.dask._local import local_client
@@ -90,7 +90,11 @@ def scipy_job(points: Any, workers: int) -> tuple[float, Array]:
         )
         for block in points[:asked].rechunk((-(-asked // workers), -1)).to_delayed().ravel()
     ]
-    searched, answers = timed(lambda: dask.compute(*merged))
+    # Only computing counts, as moving the trees takes no longer for more queries.
+    with get_task_stream() as stream:
+        answers = dask.compute(*merged)
+    spans = (span for task in stream.data for span in task["startstops"])
+    searched = sum(s["stop"] - s["start"] for s in spans if s["action"] == "compute") / workers
     return built + searched * len(points) / asked, np.vstack([ids for _, ids in answers])
 
 
