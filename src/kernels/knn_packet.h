@@ -7,8 +7,7 @@
  * in either precision.
  *
  * A key never falls as the distance rises, so keys whose leading bits differ are in the true order.
- * One more key than wanted is kept; a lane in which two of them share their leading bits is sorted
- * again from the exact distances. */
+ * One more key than wanted is kept, so that knn_results.h can tell where that is not so. */
 #ifndef NZ_KNN_PACKET_H
 #define NZ_KNN_PACKET_H
 
@@ -186,60 +185,6 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
 NZ_NOINLINE bool search_packet(const struct nz_job *job, struct packet *packet,
                                struct group *groups, size_t *work) {
     return SPECIALISE(search_packet_in, *job->space, job, packet, groups, work);
-}
-
-/* Nonzero in the lanes where two keys share their leading bits. */
-NZ_INLINE vint find_ties(const struct group *group, size_t wanted) {
-    vint closest = (vint){0} + SLOTS;
-    for (size_t rank = 0; rank < wanted; rank++)
-        closest = i_min(closest, group->best[rank] ^ group->best[rank + 1]);
-    return closest - SLOTS;
-}
-
-NZ_INLINE real slot_distance(const struct group *group, size_t slot, size_t lane) {
-    return ((const real *)group->distances)[slot * INT_LANES + lane];
-}
-
-/* Copies a lane's neighbours in the order of its keys. */
-NZ_INLINE void read_keys(const struct group *group, size_t lane, size_t wanted,
-                         struct neighbours to) {
-    for (size_t rank = 0; rank < wanted; rank++) {
-        const size_t slot = ((const uint32_t *)group->best)[rank * INT_LANES + lane] % SLOTS;
-        to.distances[rank] = slot_distance(group, slot, lane);
-        to.ids[rank] = group->ids[slot];
-    }
-}
-
-/* Lays out the distances of one vector of lanes with each lane's side by side. */
-static void turn_slots(const struct group *group, size_t vector, real *by_lane) {
-    const size_t stride = nz_round_up(group->count, LANES);
-    for (size_t first = 0; first < stride; first += LANES) {
-        vreal tile[LANES];
-        NZ_UNROLL
-        for (size_t i = 0; i < LANES; i++)
-            tile[i] = group->distances[first + i < group->count ? first + i : EMPTY_SLOT][vector];
-        v_transpose(tile);
-        NZ_UNROLL
-        for (size_t lane = 0; lane < LANES; lane++)
-            v_store(by_lane + lane * stride + first, tile[lane]);
-    }
-}
-
-/* Sorts all that is within the list's limit into it. The list has room for SLOTS. */
-static void read_slots(const struct group *group, const real *by_lane, size_t lane,
-                       struct shortlist *list) {
-    const size_t stride = nz_round_up(group->count, LANES);
-    const real limit = list->limit;
-    const struct neighbours found = list->found;
-    size_t count = 0;
-    for (size_t first = 0; first < stride; first += LANES) {
-        const vreal distances = v_load(by_lane + lane * stride + first);
-        count = append_lanes(found, count, &distances, 1, group->ids + first,
-                             lanes_within(&distances, 1, limit));
-    }
-    list->count = count;
-    list->sorting = SORT_TIED;
-    shortlist_settle(list);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef NZ_KNN_TREE_H
 #define NZ_KNN_TREE_H
 
-#include "kernels/knn_packet.h"
+#include "kernels/knn_results.h"
 #include "kernels/knn_single.h"
 #include "kernels/table.h"
 
@@ -16,12 +16,10 @@ struct tree_search {
     struct packet packet;
     const struct nz_job *job;
     struct nz_worker *worker;
-    struct shortlist list;
 
-    struct group *groups;     /* NULL if packets are of no use */
-    struct neighbours staged; /* a packet's results, lane after lane */
-    real *by_lane;            /* see turn_slots */
-    int trust;                /* how many more packets may do badly before relays take over */
+    struct group *groups; /* NULL if packets are of no use */
+    struct packet_results results;
+    int trust; /* how many more packets may do badly before relays take over */
 
     struct runner runners[RELAY];
     walk_stack *stacks;
@@ -33,7 +31,7 @@ NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_j
                                    void *memory) {
     struct scratch scratch = {memory, 0};
     if (!job->ordered) {
-        shortlist_carve(&search->list, &scratch, 2 * job->wanted);
+        shortlist_carve(&search->runners->list, &scratch, 2 * job->wanted);
         return scratch.used;
     }
     packet_carve(&search->packet, &scratch, job->space->dims);
@@ -44,9 +42,7 @@ NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_j
     search->groups = NULL;
     if (job->wanted <= PACKET_MOST_WANTED) {
         search->groups = carve(&scratch, GROUPS, sizeof *search->groups);
-        search->staged = neighbours_carve(&scratch, PACKET * job->wanted);
-        search->by_lane = carve(&scratch, LANES * SLOTS, sizeof(real));
-        shortlist_carve(&search->list, &scratch, SLOTS);
+        packet_results_carve(&search->results, &scratch, job->wanted);
     }
     return scratch.used;
 }
@@ -59,7 +55,7 @@ static size_t knn_scratch(const struct nz_job *job) {
 static void knn_rows(const struct nz_job *job, struct nz_worker *worker, size_t begin, size_t end) {
     struct tree_search search;
     tree_search_carve(&search, job, worker->scratch);
-    struct shortlist *list = &search.list;
+    struct shortlist *list = &search.runners->list;
     for (size_t row = begin; row < end && nz_worker_poll(worker); row++) {
         shortlist_start(list, job->wanted, (real)job->limit);
         worker->work += search_single(job, (const real *)job->rows + row * job->space->dims, list);
@@ -118,42 +114,24 @@ static void answer_apart(struct tree_search *search, uint32_t distinct) {
     search->trust += !search->trust && shared > 2;
 }
 
-/* Returns the number of queries with ties. */
+/* Returns what read_packet does. */
 static size_t write_packet(struct tree_search *search) {
     const struct nz_job *job = search->job;
     const struct packet *packet = &search->packet;
     const size_t wanted = job->wanted;
-    vint tied = {0};
-    size_t ties = 0;
-    size_t turned = SIZE_MAX;
+    const size_t sorted = read_packet(&search->results, packet, search->groups, wanted);
+    const struct neighbours found = search->results.found;
     size_t counts[PACKET];
     for (size_t lane = 0; lane < packet->count; lane++) {
-        const struct neighbours staged = neighbours_from(search->staged, lane * wanted);
-        const struct group *group = &search->groups[lane / INT_LANES];
         size_t count = wanted;
-        if (lane % INT_LANES == 0)
-            tied = find_ties(group, wanted);
-        if (NZ_UNLIKELY(tied[lane % INT_LANES])) {
-            if (turned != lane / LANES)
-                turn_slots(group, lane % INT_LANES / LANES, search->by_lane);
-            turned = lane / LANES;
-            ties++;
-            shortlist_start(&search->list, wanted, packet_limit(packet, lane));
-            read_slots(group, search->by_lane, lane % LANES, &search->list);
-            count = search->list.count;
-            copy_neighbours(search->list.found, staged, count);
-        } else {
-            read_keys(group, lane % INT_LANES, wanted, staged);
-            while (count && NZ_UNLIKELY(staged.distances[count - 1] > (real)job->limit))
-                count--;
-        }
+        while (count && NZ_UNLIKELY(found.distances[lane * wanted + count - 1] > (real)job->limit))
+            count--;
         counts[lane] = count;
     }
-    take_roots(job->space, search->staged.distances, packet->count * wanted);
+    take_roots(job->space, found.distances, packet->count * wanted);
     for (size_t lane = 0; lane < packet->count; lane++)
-        write_row(job, packet->ids[lane], neighbours_from(search->staged, lane * wanted),
-                  counts[lane]);
-    return ties;
+        write_row(job, packet->ids[lane], neighbours_from(found, lane * wanted), counts[lane]);
+    return sorted;
 }
 
 static bool answer_together(struct tree_search *search, size_t distinct) {

@@ -37,6 +37,7 @@
 #if NZ_REAL_BITS == 64
 typedef double real;
 typedef uint64_t real_bits;
+typedef int64_t signed_bits;
 #define REAL_MAX DBL_MAX
 #define REAL_MIN DBL_MIN
 #define REAL_TRUE_MIN DBL_TRUE_MIN
@@ -45,6 +46,7 @@ typedef uint64_t real_bits;
 #else
 typedef float real;
 typedef uint32_t real_bits;
+typedef int32_t signed_bits;
 #define REAL_MAX FLT_MAX
 #define REAL_MIN FLT_MIN
 #define REAL_TRUE_MIN FLT_TRUE_MIN
@@ -62,6 +64,7 @@ enum { LANES = VECTOR_BYTES / sizeof(real), INT_LANES = VECTOR_BYTES / 4 };
 
 typedef real vreal __attribute__((vector_size(VECTOR_BYTES)));
 typedef real_bits vbits __attribute__((vector_size(VECTOR_BYTES)));
+typedef signed_bits vsigned __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vint __attribute__((vector_size(VECTOR_BYTES)));
 
