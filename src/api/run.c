@@ -7,6 +7,10 @@
 enum {
     /* Fewer queries than this are not worth putting in order. */
     LEAST_ORDERED = 64,
+    /* But only ordered ones go in relays, which pay where one thread would do all of them anyway.
+     */
+    LEAST_RELAYED = 8,
+    BRIEF_NANOSECONDS = 50000,
     /* Queries are ordered in blocks: small enough to stay in cache, but dense among the points. */
     LEAST_BLOCK = 1 << 16,
     BLOCK_PER_POINT = 8,
@@ -14,6 +18,7 @@ enum {
     /* A mask is summarised if there are fewer shown points than this to each query. */
     POINTS_PER_MASKED_QUERY = 512,
     TASKS_PER_THREAD = 16,
+    TASK_NANOSECONDS = 8000, /* Shorter tasks would break up packets for nothing. */
     MOST_STEP = 256,
     SCAN_GROUP_BYTES = 4 << 20,
     ENTRIES_BETWEEN_CHECKS = 1 << 24,
@@ -48,25 +53,24 @@ static size_t tree_nanoseconds(const struct nz_job *job) {
     const size_t dims = job->space->dims;
     const size_t found = job->question == NZ_COUNT || job->question == NZ_TALLY ? 32 : job->wanted;
     const size_t compared = nz_min(job->points->count, (8 + 4 * found) << nz_min(dims / 2, 16));
-    return nz_times(job->count, 40 + compared * dims / 2);
+    const size_t descent = job->ordered == job->points ? 0 : 4 * nz_bit_width(job->points->count);
+    return nz_times(job->count, 30 + descent + compared * dims / 2);
 }
 
 static bool search_tree(struct nz_run *run) {
     struct nz_search *search = run->search;
     const struct nz_job *job = &run->job;
     const struct nz_tree_kernels *kernels = &search->kernels->tree[job->question];
-    struct nz_team team = {1, &search->watch};
     run->kernel = job->ordered ? kernels->leaves : kernels->rows;
     run->count = job->ordered ? job->ordered->node_count : job->count;
-    run->step = 1;
-    size_t tasks = 1;
-    if (run->count > 1) {
-        team = nz_search_team(search, tree_nanoseconds(job));
-        run->step =
-            nz_min(nz_ceil_div(run->count, (size_t)team.threads * TASKS_PER_THREAD), MOST_STEP);
-        tasks = nz_ceil_div(run->count, run->step);
-        team.threads = (unsigned)nz_min(team.threads, tasks);
-    }
+    const size_t nanoseconds = tree_nanoseconds(job);
+    struct nz_team team = nz_search_team(search, run->count > 1 ? nanoseconds : 0);
+    const size_t shares = team.threads > 1 ? nz_min((size_t)team.threads * TASKS_PER_THREAD,
+                                                    nanoseconds / TASK_NANOSECONDS)
+                                           : 1;
+    run->step = nz_min(nz_ceil_div(run->count, shares), MOST_STEP);
+    const size_t tasks = nz_ceil_div(run->count, run->step);
+    team.threads = (unsigned)nz_min(team.threads, tasks);
     return nz_search_hire(search, team.threads, kernels->scratch(job)) &&
            nz_parallel(team, tasks, run_range, run);
 }
@@ -182,8 +186,9 @@ bool nz_run(struct nz_run *run) {
     }
     if (!allow_for_mask(run))
         return false;
-    if (job->ordered ||
-        (job->count < LEAST_ORDERED && run->search->kernels->tree[job->question].rows))
+    const bool brief = job->question == NZ_NEAREST && tree_nanoseconds(job) < BRIEF_NANOSECONDS;
+    if (job->ordered || (job->count < (brief ? LEAST_RELAYED : LEAST_ORDERED) &&
+                         run->search->kernels->tree[job->question].rows))
         return search_tree(run);
     return search_tree_in_order(run);
 }

@@ -164,7 +164,7 @@ static void knn_leaves(const struct nz_job *job, struct nz_worker *worker, size_
     search.worker = worker;
     search.guess = 0;
     /* With more points than this to each query, a packet's queries share too few leaves. */
-    const size_t sparsest = nz_max(10, nz_min(job->space->dims * job->space->dims, 36));
+    const size_t sparsest = 4 + nz_min(job->space->dims * job->space->dims, 36);
     search.trust = job->count * sparsest >= job->points->count ? FULL_TRUST : 0;
     tree_search_carve(&search, job, worker->scratch);
     struct packer packer = packer_start(job, begin, end);
