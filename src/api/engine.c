@@ -122,7 +122,8 @@ static bool tree_wins(const nearz_points *points, const nearz_build_options *opt
 nearz_engine nz_choose_engine(const nearz_points *points, const nearz_build_options *options) {
     if (points->dims <= TREE_DIMS)
         return NEARZ_ENGINE_ZCURVE;
-    if (points->count < LEAST_TRIED)
+    if (points->count < LEAST_TRIED ||
+        tree_cost(points, more_leaves(1, SIZE_MAX)) > scan_cost(points, options))
         return NEARZ_ENGINE_SCAN;
     char *memory =
         nz_alloc(points->count / THINNING + PROBES, points->dims * nz_type_bytes(points->type));
