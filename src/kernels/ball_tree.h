@@ -8,6 +8,8 @@
 /* The lists of a packet's queries are gathered together as far as they fit in this many entries. */
 enum { STAGED_NEIGHBOURS = 1 << 14, BALL_SLACK = NZ_LEAF + SORT_SLACK + 1 };
 
+enum { QUEUED_LEAVES = 16 };
+
 struct ball_search {
     struct packet packet;
     const struct nz_job *job;
@@ -103,24 +105,41 @@ NZ_INLINE void search_balls(struct nz_space space, struct ball_search *search,
     space.horizon = limit;
     walk_stack stack;
     struct walk walk = walk_start(stack, job.points, space, probe);
-    for (struct visit visit; open && walk_next(&walk, space, limit, false, &visit);) {
-        const struct nz_node *node = visit.node;
-        if (node->begin + node->count <= first_place || all_hidden(&job, node))
-            continue;
-        uint32_t reach = open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
-        if (reach && wholesale &&
-            (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
-            const uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
-            open &= ~count_whole(search->balls, &job, node, whole);
-            reach ^= whole;
+    /* Leaves wait in a queue while they are fetched, as a ball does not shrink. */
+    struct {
+        const struct nz_node *leaf;
+        uint32_t reach;
+    } queue[QUEUED_LEAVES];
+    for (bool walking = true; walking && open;) {
+        size_t queued = 0;
+        for (struct visit visit;
+             queued < QUEUED_LEAVES &&
+             (walking = open && walk_next(&walk, space, limit, false, &visit));) {
+            const struct nz_node *node = visit.node;
+            if (node->begin + node->count <= first_place || all_hidden(&job, node))
+                continue;
+            uint32_t reach =
+                open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
+            if (reach && wholesale &&
+                (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
+                const uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
+                open &= ~count_whole(search->balls, &job, node, whole);
+                reach ^= whole;
+            }
+            if (!reach)
+                continue;
+            if (nz_is_leaf(node)) {
+                prefetch_leaf(job.points, space.dims, node);
+                queue[queued].leaf = node;
+                queue[queued++].reach = reach;
+            } else {
+                walk_open(&walk, space, probe, node->children, reach);
+            }
         }
-        if (!reach)
-            continue;
-        if (nz_is_leaf(node)) {
-            open &= ~offer_leaf(space, search->balls, &job, packet, probe, node, reach);
+        for (size_t i = 0; i < queued; i++) {
+            const uint32_t reach = open & queue[i].reach;
+            open &= ~offer_leaf(space, search->balls, &job, packet, probe, queue[i].leaf, reach);
             work += nz_bit_count(reach);
-        } else {
-            walk_open(&walk, space, probe, node->children, reach);
         }
     }
     search->worker->work += work * NZ_LEAF * space.dims;
