@@ -120,3 +120,10 @@ def test_auto_goes_by_the_data_and_not_its_width(inner, dims, copies, engine):
     if inner < dims:
         points = np.sin(points @ random.normal(size=(inner, dims)))
     assert nearz.Index(np.tile(points, (copies, 1)).astype(np.float32)).engine == engine
+
+
+@pytest.mark.parametrize(("count", "dims"), [(500, 8), (2000, 20), (8000, 20)])
+def test_auto_sees_the_clusters_of_a_small_table(count, dims):
+    random = np.random.default_rng(0)
+    centres = random.random((20, dims))[random.integers(0, 20, count)]
+    assert nearz.Index(centres + random.normal(0, 0.01, (count, dims))).engine == "zcurve"
