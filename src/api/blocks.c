@@ -9,8 +9,8 @@ enum {
     DEFAULT_BYTES = 128 << 20,
     ENTRY_BYTES = sizeof(int64_t) + sizeof(double),
     /* Up to this k queries share walks of the tree, if they are dense enough among its points. */
-    MOST_SHARED_K = 112,
-    POINTS_PER_QUERY = 16,
+    MOST_SHARED_K = 128,
+    POINTS_PER_QUERY = 8,
 };
 
 static nearz_radii radius_of(const struct nz_search *search) {

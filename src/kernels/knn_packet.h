@@ -16,7 +16,7 @@
 #include "kernels/shortlist.h"
 
 enum {
-    PACKET_MOST_WANTED = 113, /* beyond this, inserting costs more than sorting */
+    PACKET_MOST_WANTED = 129, /* beyond this, inserting costs more than sorting */
     GROUPS = PACKET / INT_LANES,
     GROUP_VECTORS = INT_LANES / LANES,
     SLOTS = 1024,
@@ -55,6 +55,37 @@ NZ_INLINE void lower_limits(const struct group *group, vint key, vreal limits[GR
 #endif
 }
 
+NZ_INLINE void put_in_order(vint *lesser, vint *greater) {
+    const vint first = *lesser;
+    *lesser = i_min(first, *greater);
+    *greater = i_max(first, *greater);
+}
+
+/* Passes four keys down `ranks` ranks, a multiple of four. Once they are sorted, Batcher's odd-even
+ * merge takes them past four ranks in 9 steps rather than 16. */
+NZ_INLINE void merge_keys(vint *best, size_t ranks, vint keys[INSERT_BATCH]) {
+    static const uint8_t sorting[][2] = {{0, 1}, {2, 3}, {0, 2}, {1, 3}, {1, 2}};
+    NZ_UNROLL
+    for (size_t i = 0; i < sizeof sorting / sizeof *sorting; i++)
+        put_in_order(&keys[sorting[i][0]], &keys[sorting[i][1]]);
+    for (size_t rank = 0; rank < ranks; rank += 4) {
+        vint held[4];
+        NZ_UNROLL
+        for (size_t i = 0; i < 4; i++) {
+            held[i] = best[rank + i];
+            put_in_order(&held[i], &keys[i]);
+        }
+        put_in_order(&held[2], &keys[0]);
+        put_in_order(&held[3], &keys[1]);
+        put_in_order(&held[1], &held[2]);
+        put_in_order(&held[3], &keys[0]);
+        put_in_order(&keys[1], &keys[2]);
+        NZ_UNROLL
+        for (size_t i = 0; i < 4; i++)
+            best[rank + i] = held[i];
+    }
+}
+
 /* Passes the new slots down the ranks, a few at a time. */
 NZ_INLINE void insert_slots(struct group *group, size_t wanted, vreal *limits) {
     const size_t count = group->count;
@@ -66,14 +97,14 @@ NZ_INLINE void insert_slots(struct group *group, size_t wanted, vreal *limits) {
             keys[i] =
                 leading_bits(group, nz_min(slot + i, count - 1)) | ((int32_t)(slot + i) | filler);
         }
-        for (size_t rank = 0; rank <= wanted; rank++) {
+        const size_t merged = (wanted + 1) / 4 * 4;
+        if (merged)
+            merge_keys(group->best, merged, keys);
+        for (size_t rank = merged; rank <= wanted; rank++) {
             vint best = group->best[rank];
             NZ_UNROLL
-            for (size_t i = 0; i < INSERT_BATCH; i++) {
-                const vint lesser = i_min(best, keys[i]);
-                keys[i] = i_max(best, keys[i]);
-                best = lesser;
-            }
+            for (size_t i = 0; i < INSERT_BATCH; i++)
+                put_in_order(&best, &keys[i]);
             group->best[rank] = best;
         }
     }
