@@ -8,6 +8,7 @@
 
 enum {
     FULL_TRUST = 3,
+    REST = 16,
     RELAY_MOST_WANTED = 64, /* longer lists would push one another out of the cache */
     GUESS_FROM = 12,
 };
@@ -20,6 +21,7 @@ struct tree_search {
     struct group *groups; /* NULL if packets are of no use */
     struct packet_results results;
     int trust; /* how many more packets may do badly before relays take over */
+    int rest;  /* how many they then take before packets may try again */
 
     struct runner runners[RELAY];
     walk_stack *stacks;
@@ -111,7 +113,8 @@ static void answer_apart(struct tree_search *search, uint32_t distinct) {
     for (size_t i = 0; i < count && nz_worker_poll(search->worker); i += search->runner_count)
         shared += run_relay(search, lanes + i, nz_min(search->runner_count, count - i));
     /* However few the queries are, they may be bunched, or all far from the same corner. */
-    search->trust += !search->trust && shared > 2;
+    if (!search->trust && --search->rest <= 0)
+        search->trust = shared > 2;
 }
 
 /* Returns what read_packet does. */
@@ -154,6 +157,7 @@ static bool answer_together(struct tree_search *search, size_t distinct) {
         cost += search->groups[number].count * INT_LANES / 16;
     const size_t relay_cost = distinct * (8 + job->space->dims + job->wanted);
     search->trust = found && cost <= relay_cost ? FULL_TRUST : search->trust - 1;
+    search->rest = REST;
     return found;
 }
 
@@ -166,6 +170,7 @@ static void knn_leaves(const struct nz_job *job, struct nz_worker *worker, size_
     /* With more points than this to each query, a packet's queries share too few leaves. */
     const size_t sparsest = 4 + nz_min(job->space->dims * job->space->dims, 36);
     search.trust = job->count * sparsest >= job->points->count ? FULL_TRUST : 0;
+    search.rest = 0;
     tree_search_carve(&search, job, worker->scratch);
     struct packer packer = packer_start(job, begin, end);
 
