@@ -80,7 +80,7 @@ def commands(step: str) -> Iterator[tuple[str, list[str | Path], dict[str, str]]
         for name in ("answers", "refusals"):
             yield name, [programs / f"cuda_device_{name}"], {}
         pytest = [sys.executable, "-m", "pytest", "-ra", "tests/python/test_cuda.py"]
-        yield "python", [*pytest], python | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        yield "python", pytest, python | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     elif step == "sanitize":
         for tool, thinning in SANITIZERS.items():
             words = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
@@ -105,7 +105,7 @@ def run(name: str, words: list[str | Path], variables: dict[str, str], logs: Pat
             passed = False
     print(f"{name}: {'ok' if passed else 'FAILED'} in {time.perf_counter() - start:.0f} s")
     if name == "timings" or not passed:
-        print(*log.read_text(errors="replace").splitlines()[-25:], sep="\n")
+        print(*log.read_text(errors="replace").splitlines()[-40:], sep="\n")
     sys.stdout.flush()
     return passed
 
@@ -135,11 +135,14 @@ def milliseconds(work: Callable[[], Any]) -> tuple[float, Any]:
     return 1000 * statistics.median(times[1:]), answer
 
 
-def race(case: Case) -> bool:
-    """Prints a row of the table. Returns whether the answers were the CPU's, bit for bit."""
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def time_nearz(case: Case) -> tuple[float, bool]:
+    """Returns the time on the device, and whether the answers were the CPU's, bit for bit."""
     import cupy
     import nearz
-    from cupyx.scipy.spatial import KDTree
 
     points = generate(case, case.points, 0)
     queries = None if case.queries is None else generate(case, case.queries, 1)
@@ -164,31 +167,42 @@ def race(case: Case) -> bool:
     build, _ = milliseconds(lambda: nearz.Index(resident[0], device="cuda"))
     total, same = ours(*resident)
     moved, also_same = ours(points, queries)
-    peer = verdict = ""
-    if case.target:
-        theirs, _ = milliseconds(lambda: KDTree(resident[0]).query(resident[1], case.k))
-        peer = f"{theirs:,.1f} ({theirs / total:.1f}x)"
-        met = total <= case.target and theirs >= LEAD_OVER_CUPY * total
-        verdict = f"{case.target:g} ms and {LEAD_OVER_CUPY}x: {'met' if met else 'MISSED'}"
-    cupy.get_default_memory_pool().free_all_blocks()
     bits = "same" if same and also_same else "DIFFERENT"
-    cells = (case, f"{build:.2f}", f"{total:,.2f}", f"{moved:,.1f}", peer, bits, verdict)
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-    return same and also_same
+    print_row(case, f"{build:.2f}", f"{total:,.2f}", f"{moved:,.1f}", bits)
+    return total, same and also_same
 
 
-def race_all(scale: float) -> bool:
+def time_cupy(case: Case) -> float:
+    import cupy
+    from cupyx.scipy.spatial import KDTree
+
+    points = cupy.asarray(generate(case, case.points, 0))
+    queries = cupy.asarray(generate(case, case.queries, 1))
+    return milliseconds(lambda: KDTree(points).query(queries, case.k))[0]
+
+
+def race(scale: float) -> bool:
     import cupy
 
     name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
     print(f"{name}; CuPy {cupy.__version__}. Median milliseconds, the build included.\n")
-    print("| Case | Build alone | On the device | With transfers | CuPy's KDTree | Bits | Target |")
-    print("|---" * 7 + "|")
-    same = True
+    print_row("Case", "Build alone", "On the device", "With transfers", "Bits against the CPU's")
+    print_row(*["---"] * 5)
+    results = {}
     for case in CASES:
-        queries = case.queries and max(int(case.queries * scale), 1)
-        same &= race(case._replace(points=max(int(case.points * scale), 1), queries=queries))
-    return same
+        queries = case.queries and max(round(case.queries * scale), 1)
+        scaled = case._replace(points=max(round(case.points * scale), 1), queries=queries)
+        results[scaled] = time_nearz(scaled)
+    print()  # The peer comes last, so that its time or its failure costs none of the above.
+    print_row("Case", "nearz", "CuPy's KDTree", "Lead", "Target")
+    print_row(*["---"] * 5)
+    for case, (ours, _) in results.items():
+        if case.target:
+            theirs = time_cupy(case)
+            met = ours <= case.target and theirs >= LEAD_OVER_CUPY * ours
+            verdict = f"{case.target:g} ms and {LEAD_OVER_CUPY}x: {'met' if met else 'MISSED'}"
+            print_row(case, f"{ours:,.2f}", f"{theirs:,.1f}", f"{theirs / ours:.1f}x", verdict)
+    return all(same for _, same in results.values())
 
 
 def main() -> int:
@@ -200,7 +214,7 @@ def main() -> int:
     add("--race", action="store_true", help=argparse.SUPPRESS)  # once the package is on the path
     arguments = parser.parse_args()
     if arguments.race:
-        return not race_all(arguments.scale)
+        return not race(arguments.scale)
     arguments.logs.mkdir(parents=True, exist_ok=True)
     steps = [command for step in STEPS if step in arguments.steps for command in commands(step)]
     failures = [command for command in steps if not run(*command, arguments.logs)]
