@@ -3,30 +3,42 @@
 namespace nz {
 namespace {
 
-// A tier is cut into families at the coarsest cut in each window of this many nodes. So families
-// follow the curve's cells, and yet the size of every tier and the depth are known beforehand.
-constexpr size_t WINDOW = NZ_FANOUT / 2;
+// Families are cells of the curve too, so their boxes never overlap. But data of many scales would
+// make a chain of them: past these limits, nodes are simply taken NZ_FANOUT at a time. That adds
+// seven tiers at most, so a search's stack of 32 is enough.
+constexpr size_t MOST_CUT_TIERS = 24;
+constexpr size_t MOST_NODES_PER_LEAF = 8;
 
-std::vector<size_t> plan_tiers(size_t leaves) {
-    std::vector<size_t> tiers = {0, leaves};
-    for (size_t size = leaves; size > NZ_FANOUT;) {
-        size = nz_ceil_div(size + WINDOW / 2, WINDOW);
-        tiers.push_back(tiers.back() + size);
-    }
-    if (tiers.back() > UINT32_MAX / NZ_FANOUT)
-        fail(NEARZ_ERROR_LIMIT, "a tree of %zu nodes is too large", tiers.back());
-    return tiers;
+Buffer<uint16_t> cuts_between(const Cells &cells, const uint16_t *finer, bool evenly) {
+    const size_t count = cells.count;
+    Buffer<uint16_t> result = make_buffer<uint16_t>(count + 1);
+    uint16_t *cuts = result.get();
+    const uint32_t *starts = cells.starts.get();
+    for_each(
+        count + 1, NZ_LAMBDA(size_t i) {
+            const bool ruled = evenly && i > 0 && i < count;
+            cuts[i] = ruled ? 1 + lowest_bit(static_cast<uint32_t>(i)) : finer[starts[i]];
+        });
+    return result;
 }
 
-NZ_DEVICE size_t family_start(const nz_node *tier, size_t size, const uint16_t *cuts,
-                              size_t family) {
-    if (family == 0)
-        return 0;
-    const size_t begin = family * WINDOW - WINDOW / 2;
-    size_t start = nz_min(begin, size);
-    for (size_t i = begin + 1; i < nz_min(begin + WINDOW, size); i++)
-        start = cuts[tier[i].begin] > cuts[tier[start].begin] ? i : start;
-    return start;
+// Returns the families of each tier but the highest, which is one.
+std::vector<Cells> plan_tiers(Cloud &cloud) {
+    std::vector<Cells> families;
+    Buffer<uint16_t> cuts = std::move(cloud.order.cuts);
+    const Cells *tier = &cloud.order.leaves;
+    cloud.tiers = {0, tier->count};
+    while (tier->count > NZ_FANOUT) {
+        const bool evenly = families.size() >= MOST_CUT_TIERS ||
+                            cloud.tiers.back() > MOST_NODES_PER_LEAF * cloud.order.leaves.count;
+        cuts = cuts_between(*tier, cuts.get(), evenly);
+        tier = &families.emplace_back(cut_cells(cuts.get(), tier->count, NZ_FANOUT));
+        cloud.tiers.push_back(cloud.tiers.back() + tier->count);
+    }
+    if (cloud.tiers.back() > UINT32_MAX / NZ_FANOUT)
+        fail(NEARZ_ERROR_LIMIT, "a tree of %zu nodes is too large", cloud.tiers.back());
+    cloud.top = nz_family_of(cloud.tiers[families.size()], tier->count);
+    return families;
 }
 
 Bounds make_bounds(const Cloud &cloud) {
@@ -38,24 +50,26 @@ Bounds make_bounds(const Cloud &cloud) {
     return bounds;
 }
 
-void link_nodes(const Cloud &cloud) {
+void link_nodes(const Cloud &cloud, const std::vector<Cells> &families) {
     nz_node *nodes = cloud.bounds.nodes.get();
-    const uint32_t *starts = cloud.order.starts.get();
-    const uint16_t *cuts = cloud.order.cuts.get();
+    const uint32_t *starts = cloud.order.leaves.starts.get();
     for_each(
-        cloud.order.leaves, NZ_LAMBDA(size_t i) {
+        cloud.order.leaves.count, NZ_LAMBDA(size_t i) {
             nodes[i] = {starts[i], starts[i + 1] - starts[i], 0, 0};
         });
-    for (size_t tier = 1; tier + 1 < cloud.tiers.size(); tier++) {
-        const size_t below = cloud.tiers[tier - 1];
-        const size_t here = cloud.tiers[tier];
+    for (size_t tier = 0; tier < families.size(); tier++) {
+        const size_t children = cloud.tiers[tier];
+        const size_t parents = cloud.tiers[tier + 1];
+        starts = families[tier].starts.get();
         for_each(
-            cloud.tiers[tier + 1] - here, NZ_LAMBDA(size_t i) {
-                const size_t first = below + family_start(nodes + below, here - below, cuts, i);
-                const size_t end = below + family_start(nodes + below, here - below, cuts, i + 1);
+            families[tier].count, NZ_LAMBDA(size_t i) {
+                const size_t size = starts[i + 1] - starts[i];
+                const size_t first = children + starts[i];
                 const uint32_t begin = nodes[first].begin;
-                nodes[here + i] = {begin, nodes[end - 1].begin + nodes[end - 1].count - begin, 0,
-                                   nz_family_of(first, end - first)};
+                const nz_node last = nodes[first + size - 1];
+                // An only child takes its parent's place.
+                nodes[parents + i] = {begin, last.begin + last.count - begin, 0,
+                                      size > 1 ? nz_family_of(first, size) : last.children};
             });
     }
 }
@@ -110,12 +124,9 @@ void build_tree(Rows given, const nz_cuda_gate &gate, Cloud &cloud) {
             for (size_t axis = 0; axis < points.dims; axis++)
                 points.set(i, axis, given.at<double>(ids[i], axis));
         });
-    cloud.tiers = plan_tiers(cloud.order.leaves);
-    const size_t highest = cloud.tiers[cloud.tiers.size() - 2];
-    cloud.top = nz_family_of(highest, cloud.tiers.back() - highest);
+    const std::vector<Cells> families = plan_tiers(cloud);
     cloud.bounds = make_bounds(cloud);
-    link_nodes(cloud);
-    cloud.order.cuts.reset();
+    link_nodes(cloud, families);
     enclose_nodes(cloud, nullptr, cloud.bounds);
 }
 
@@ -162,7 +173,7 @@ void copy_points(const Cloud &cloud, size_t first, Rows to) {
 }
 
 size_t bytes_of(const Cloud &cloud) {
-    const size_t words = cloud.order.ids ? cloud.points.count + cloud.order.leaves + 1 : 0;
+    const size_t words = cloud.order.ids ? cloud.points.count + cloud.order.leaves.count + 1 : 0;
     return bytes_of(cloud.points) + words * sizeof(uint32_t) + bytes_of(cloud.bounds.boxes) +
            cloud.bounds.boxes.count * sizeof(nz_node);
 }

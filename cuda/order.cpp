@@ -13,7 +13,6 @@ namespace {
 // otherwise need hundreds. Between them they split any box of doubles before the last round.
 constexpr unsigned PLAIN_ROUNDS = 5;
 constexpr unsigned LAST_ROUND = 48;
-constexpr uint16_t OUTER_CUT = UINT16_MAX;
 constexpr uint64_t SIGN = UINT64_C(1) << 63;
 
 // A code orders as its value does, with NaN beyond the infinities. A box is the least code on each
@@ -189,28 +188,28 @@ Crowds find_crowds(size_t count, const Order &order) {
     return crowds;
 }
 
-// A leaf starts at each cut that parts a cell of too many rows.
-void cut_leaves(size_t count, unsigned most, Order &order) {
-    const Buffer<uint64_t> tally = make_buffer<uint64_t>(count);
+} // namespace
+
+// A cell starts at each cut that parts one of too many items.
+Cells cut_cells(const uint16_t *cuts, size_t items, unsigned most) {
+    const Buffer<uint64_t> tally = make_buffer<uint64_t>(items);
     uint64_t *sums = tally.get();
-    const uint16_t *cuts = order.cuts.get();
     for_each(
-        count, NZ_LAMBDA(size_t i) {
+        items, NZ_LAMBDA(size_t i) {
             sums[i] = i == 0 || (cuts[i] && cell_exceeds(cuts, i, cuts[i], most));
         });
-    accumulate(sums, count);
-    order.leaves = fetch(sums + count - 1);
-    order.starts = make_buffer<uint32_t>(order.leaves + 1);
-    uint32_t *starts = order.starts.get();
+    accumulate(sums, items);
+    const size_t count = fetch(sums + items - 1);
+    Cells cells = {count, make_buffer<uint32_t>(count + 1)};
+    uint32_t *starts = cells.starts.get();
     for_each(
-        count + 1, NZ_LAMBDA(size_t i) {
+        items + 1, NZ_LAMBDA(size_t i) {
             const uint64_t before = i ? sums[i - 1] : 0;
-            if (i == count || sums[i] != before)
+            if (i == items || sums[i] != before)
                 starts[before] = static_cast<uint32_t>(i);
         });
+    return cells;
 }
-
-} // namespace
 
 Buffer<uint64_t> survey(Rows rows, const nz_cuda_gate &gate) {
     Buffer<uint64_t> box = find_boxes(rows, 1, rows.count, nullptr, nullptr);
@@ -238,7 +237,7 @@ Order order_rows(Rows rows, Buffer<uint64_t> box, unsigned most) {
         sort_crowds(crowds, round, order);
         crowds = find_crowds(rows.count, order);
     }
-    cut_leaves(rows.count, most, order);
+    order.leaves = cut_cells(order.cuts.get(), rows.count, most);
     return order;
 }
 

@@ -9,19 +9,30 @@
 
 namespace nz {
 
+// Runs of consecutive items.
+struct Cells {
+    size_t count = 0;
+    Buffer<uint32_t> starts; // each one's first item, and then the number of items
+};
+
+// A cut lies before each item and after the last. It says how coarse a boundary of the curve falls
+// there, and is 0 for none.
+constexpr uint16_t OUTER_CUT = UINT16_MAX;
+
+// The largest cells of the curve with at most `most` items. Items with no cut between them stay
+// together even so.
+Cells cut_cells(const uint16_t *cuts, size_t items, unsigned most);
+
 struct Order {
     Buffer<uint32_t> ids; // the row at each position
-    // Before each position and after the last: how coarse a cut of the curve falls there, or 0.
     Buffer<uint16_t> cuts;
-    Buffer<uint32_t> starts; // each leaf's first position, and then the number of rows
-    size_t leaves = 0;
+    Cells leaves;
 };
 
 // Finds the box around at least one row, puts it to the gate, and returns it for order_rows().
 Buffer<uint64_t> survey(Rows rows, const nz_cuda_gate &gate);
 
-// Leaves are the largest cells of the curve with at most `most` rows. Rows that share a key stay
-// together even so, up to NZ_LEAF of them.
+// Leaves have at most `most` rows, or up to NZ_LEAF that share a key.
 Order order_rows(Rows rows, Buffer<uint64_t> box, unsigned most);
 
 } // namespace nz

@@ -33,14 +33,15 @@ void walk(const Cloud &cloud, const Task<Real> &common, Buffer<uint64_t> box) {
     const Order &packets = own ? cloud.order : fresh;
     const Bounds masked = common.mask ? bounds_under(cloud, common.mask) : Bounds();
     const Bounds &bounds = common.mask ? masked : cloud.bounds;
-    const TreeTask<Real> task = {common,    cloud.order.ids.get(), bounds.nodes.get(), bounds.boxes,
-                                 cloud.top, packets.starts.get(),  packets.ids.get(),  own};
+    const TreeTask<Real> task = {
+        common,    cloud.order.ids.get(),       bounds.nodes.get(), bounds.boxes,
+        cloud.top, packets.leaves.starts.get(), packets.ids.get(),  own};
     if (cloud.points.dims <= 3)
-        walk_padded<Real, 3>(packets.leaves, task);
+        walk_padded<Real, 3>(packets.leaves.count, task);
     else if (cloud.points.dims <= 5)
-        walk_padded<Real, 5>(packets.leaves, task);
+        walk_padded<Real, 5>(packets.leaves.count, task);
     else
-        walk_padded<Real, NZ_CUDA_TREE_DIMS>(packets.leaves, task);
+        walk_padded<Real, NZ_CUDA_TREE_DIMS>(packets.leaves.count, task);
 }
 
 template <class Real> void scan(const Task<Real> &common) {

@@ -107,7 +107,7 @@ template <class Real, unsigned D> class Walk {
             to[axis] = axis < task.points.dims ? rows.at<Real>(row, column + axis) : 0;
     }
 
-    // Lane i holds entry i of the stack, which no tree fills: each tier divides the nodes by eight.
+    // Lane i holds entry i of the stack, which has at most one for each tier.
     NZ_DEVICE void defer(nz_family children, uint32_t unvisited) {
         if (warp::lane() == depth++) {
             deferred_family = children;
@@ -153,13 +153,8 @@ template <class Real, unsigned D> class Walk {
             from[axis] = warp::from_lane(query[axis], leader);
         // Lane i stands for child i.
         bool running = pending >> lane & 1;
-        const unsigned child = running ? lane : lowest_bit(pending);
-        const Neighbour<Real> own = bound(from, child);
-        const Real size = measure(shared.family[child].low, shared.family[child].high);
-        // Boxes can overlap. Of those around the query, the smallest is likeliest to be its home.
-        const uint32_t rank =
-            own.distance > 0 ? high_bits(own.distance) | 1U << 31 : high_bits(size);
-        running = is_least(running, rank);
+        const Neighbour<Real> own = bound(from, running ? lane : lowest_bit(pending));
+        running = is_least(running, high_bits(own.distance));
         if constexpr (sizeof(Real) == sizeof(uint64_t))
             running = is_least(running, static_cast<uint32_t>(same_bits<uint64_t>(own.distance)));
         return first_lane(running ? own.id : UINT32_MAX);

@@ -72,6 +72,21 @@ static void larger_trees(void) {
             check_shape(shapes[i], types[i / 2], 8000, 2 + i % 2, NEARZ_ENGINE_ZCURVE);
 }
 
+/* Every bit of every key parts one point from the rest, so cells nest deeper than a search's stack.
+ */
+static void a_chain_of_cells(void) {
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT64, (size_t)8 * 72, 8);
+    for (size_t row = 0; row < points.count; row++)
+        for (size_t axis = 0; axis < 8; axis++)
+            set_value((void *)points.data, points.type, 8 * row + axis,
+                      1 + ldexp(axis == row % 8 ? 1.5 : 0, 20 - (int)(row / 8)));
+    nearz_index *index = build_on_device(&points, NEARZ_ENGINE_AUTO);
+    const struct request request = graph_request(&points, 12);
+    check_request(index, &request);
+    nearz_index_free(index);
+    free_points(&points);
+}
+
 static void few_points_or_none(void) {
     static const size_t counts[] = {0, 1, 2, 31, 32, 33, 257};
     for (size_t i = 0; i < 2 * COUNT_OF(counts); i++) {
@@ -225,6 +240,7 @@ void run_tests(void) {
     RUN(trees_of_every_shape);
     RUN(scans_of_every_shape);
     RUN(larger_trees);
+    RUN(a_chain_of_cells);
     RUN(the_largest_k);
     RUN(options_of_searches);
     RUN(the_smallest_differences);

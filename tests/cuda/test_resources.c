@@ -31,8 +31,8 @@ static void no_shape_is_a_trap(void) {
         const struct cost cost = cost_of(&request);
         uniform = uniform ? uniform : cost.meetings;
         printf("  %s: %zu launches, %zu meetings\n", case_name(), cost.launches, cost.meetings);
-        /* With only some thirty points to a scale, leaves are small and boxes overlap. */
-        CHECK(cost.meetings <= (shape == MANY_SCALES ? 8 : 3) * uniform && cost.launches < 100);
+        /* The last two are made to leave few points in a leaf, and so idle lanes in a warp. */
+        CHECK(cost.meetings <= (shape >= MANY_SCALES ? 4 : 3) * uniform && cost.launches < 200);
         free_points(&points);
     }
     CHECK(uniform < 25 * (size_t)COUNT); /* A scan has some 100 for each point. */
