@@ -19,9 +19,9 @@ _BOOL = np.dtype(np.bool_)
 
 
 def parse_device(device: object) -> tuple[int, ...]:
-    """Return the C library's device, and then its number if one is named."""
+    """Return nothing for the CPU, or else the C library's device and any number that is named."""
     if str(device) == "cpu":
-        return (0,)
+        return ()
     named = re.fullmatch(r"cuda(?::([0-9]{1,4}))?", str(device))
     if not named:
         raise ValueError(f'device must be "cpu", "cuda" or the like of "cuda:1", not {device!r}')

@@ -88,8 +88,8 @@ class Store:
         number = choice(metric, _METRICS, "metric")
         if (p is None) == (metric == "minkowski"):
             raise ValueError("p goes with the metric minkowski, which needs it")
-        place = parse_device(device)
-        resident = bool(place[0]) and is_on_gpu(points)
+        place = () if device == "cpu" else parse_device(device)
+        resident = place != () and is_on_gpu(points)
         array: _core._Data
         if resident:
             array, shape, _ = borrow_rows(points, "points")
