@@ -32,6 +32,7 @@ set(flags -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshado
 add_compile_definitions(_GNU_SOURCE)
 if(NEARZ_SANITIZE)
   list(APPEND flags -fsanitize=${NEARZ_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(NZ_SANITIZED)
   add_link_options(-fsanitize=${NEARZ_SANITIZE})
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")

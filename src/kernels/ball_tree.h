@@ -91,57 +91,67 @@ NZ_INLINE uint32_t offer_leaf(struct nz_space space, struct ball *balls, const s
     return full;
 }
 
-/* `open` has a bit for each query to search for. Without a packet, the probe is the only query. A
- * node's tag has those queries that have not already counted the whole of it. */
+/* Leaves wait here while they are fetched, which a ball allows because it does not shrink. */
+struct leaf_queue {
+    size_t count;
+    const struct nz_node *leaves[QUEUED_LEAVES];
+    uint32_t reach[QUEUED_LEAVES];
+};
+
+/* Walks on until the queue is full or the walk is over. Returns the queries that are still open. A
+ * node's tag has those that have not already counted the whole of it. */
+NZ_INLINE uint32_t queue_leaves(struct nz_space space, struct ball *balls, const struct nz_job *job,
+                                const struct packet *packet, struct operand probe,
+                                struct walk *walk, uint32_t open, struct leaf_queue *queue) {
+    const real limit = (real)space.horizon;
+    const bool wholesale =
+        job->question == NZ_COUNT && job->self < NZ_SELF_PAIRED && knows_shown_counts(job);
+    const size_t first_place =
+        packet && job->self == NZ_SELF_PAIRED_BY_PLACE ? packet->ids[0] + 1 : 0;
+    queue->count = 0;
+    for (struct visit visit;
+         open && queue->count < QUEUED_LEAVES && walk_next(walk, space, limit, false, &visit);) {
+        const struct nz_node *node = visit.node;
+        if (node->begin + node->count <= first_place || all_hidden(job, node))
+            continue;
+        uint32_t reach = open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
+        if (reach && wholesale &&
+            (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
+            const uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
+            open &= ~count_whole(balls, job, node, whole);
+            reach ^= whole;
+        }
+        if (!reach)
+            continue;
+        if (nz_is_leaf(node)) {
+            prefetch_leaf(job->points, space.dims, node);
+            queue->leaves[queue->count] = node;
+            queue->reach[queue->count++] = reach;
+        } else {
+            walk_open(walk, space, probe, node->children, reach);
+        }
+    }
+    return open;
+}
+
+/* `open` has a bit for each query to search for. Without a packet, the probe is the only query. */
 NZ_INLINE void search_balls(struct nz_space space, struct ball_search *search,
                             const struct packet *packet, struct operand probe, real limit,
                             uint32_t open) {
     const struct nz_job job = *search->job;
-    const bool wholesale =
-        job.question == NZ_COUNT && job.self < NZ_SELF_PAIRED && knows_shown_counts(&job);
-    const size_t first_place =
-        packet && job.self == NZ_SELF_PAIRED_BY_PLACE ? packet->ids[0] + 1 : 0;
     size_t work = 1;
     space.horizon = limit;
     walk_stack stack;
     struct walk walk = walk_start(stack, job.points, space, probe);
-    /* Leaves wait in a queue while they are fetched, as a ball does not shrink. */
-    struct {
-        const struct nz_node *leaf;
-        uint32_t reach;
-    } queue[QUEUED_LEAVES];
-    for (bool walking = true; walking && open;) {
-        size_t queued = 0;
-        for (struct visit visit;
-             queued < QUEUED_LEAVES &&
-             (walking = open && walk_next(&walk, space, limit, false, &visit));) {
-            const struct nz_node *node = visit.node;
-            if (node->begin + node->count <= first_place || all_hidden(&job, node))
-                continue;
-            uint32_t reach =
-                open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
-            if (reach && wholesale &&
-                (!packet || !nz_is_leaf(node) || nz_bit_count(reach) > PACKET / 4)) {
-                const uint32_t whole = reach & enclosing(space, packet, probe, limit, visit.box);
-                open &= ~count_whole(search->balls, &job, node, whole);
-                reach ^= whole;
-            }
-            if (!reach)
-                continue;
-            if (nz_is_leaf(node)) {
-                prefetch_leaf(job.points, space.dims, node);
-                queue[queued].leaf = node;
-                queue[queued++].reach = reach;
-            } else {
-                walk_open(&walk, space, probe, node->children, reach);
-            }
-        }
-        for (size_t i = 0; i < queued; i++) {
-            const uint32_t reach = open & queue[i].reach;
-            open &= ~offer_leaf(space, search->balls, &job, packet, probe, queue[i].leaf, reach);
+    struct leaf_queue queue;
+    do {
+        open = queue_leaves(space, search->balls, &job, packet, probe, &walk, open, &queue);
+        for (size_t i = 0; i < queue.count; i++) {
+            const uint32_t reach = open & queue.reach[i];
+            open &= ~offer_leaf(space, search->balls, &job, packet, probe, queue.leaves[i], reach);
             work += nz_bit_count(reach);
         }
-    }
+    } while (queue.count == QUEUED_LEAVES);
     search->worker->work += work * NZ_LEAF * space.dims;
 }
 

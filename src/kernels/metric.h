@@ -11,16 +11,24 @@
 
 #include <math.h>
 
+/* Sanitizers take long to compile each copy of a kernel, and learn nothing from the further ones.
+ */
+#ifdef NZ_SANITIZED
+#define HAS_DIMS(space, count) ((count) == 3 && (space).dims == 3)
+#else
+#define HAS_DIMS(space, count) ((space).dims == (count))
+#endif
+#define IS_EUCLIDEAN(space, count) (HAS_DIMS(space, count) && (space).norm == NZ_L2)
+
 /* Calls an inline `function(space, ...)` with the common spaces as constants. */
 #define SPECIALISE(function, space, ...)                                                           \
-    ((space).periods ? function((space), __VA_ARGS__)                                              \
-     : (space).norm != NZ_L2 || (space).dims < 2 || (space).dims > 6                               \
-         ? function(open_space(space), __VA_ARGS__)                                                \
-     : (space).dims == 2 ? function(euclidean(2), __VA_ARGS__)                                     \
-     : (space).dims == 3 ? function(euclidean(3), __VA_ARGS__)                                     \
-     : (space).dims == 4 ? function(euclidean(4), __VA_ARGS__)                                     \
-     : (space).dims == 5 ? function(euclidean(5), __VA_ARGS__)                                     \
-                         : function(euclidean(6), __VA_ARGS__))
+    ((space).periods          ? function((space), __VA_ARGS__)                                     \
+     : IS_EUCLIDEAN(space, 3) ? function(euclidean(3), __VA_ARGS__)                                \
+     : IS_EUCLIDEAN(space, 2) ? function(euclidean(2), __VA_ARGS__)                                \
+     : IS_EUCLIDEAN(space, 4) ? function(euclidean(4), __VA_ARGS__)                                \
+     : IS_EUCLIDEAN(space, 5) ? function(euclidean(5), __VA_ARGS__)                                \
+     : IS_EUCLIDEAN(space, 6) ? function(euclidean(6), __VA_ARGS__)                                \
+                              : function(open_space(space), __VA_ARGS__))
 
 NZ_INLINE struct nz_space euclidean(size_t dims) {
     return (struct nz_space){.dims = dims, .norm = NZ_L2};
