@@ -5,7 +5,7 @@
 
 #include "kernels/knn_packet.h"
 
-enum { MOST_RANKED = 4 };
+enum { MOST_RANKED = 4, DOUBT = 32 };
 
 /* A bit for each lane in which two keys share their leading bits. */
 NZ_INLINE uint32_t find_ties(const struct group *group, size_t wanted) {
@@ -25,8 +25,44 @@ NZ_INLINE void read_keys(const struct group *group, size_t lane, size_t wanted,
     }
 }
 
+/* All ones where the first comes before the second. Distances order as integers, and a lower id
+ * counts as one less. */
+NZ_INLINE vsigned lanes_precede(vreal distance, vsigned id, vreal other, vsigned other_id) {
+    return (vsigned)distance + (id < other_id) < (vsigned)other;
+}
+
+/* Equal points mostly get their slots in order of id, so their keys are right although they tie.
+ * Returns a bit for each lane of the vector whose keys are not. */
+static uint32_t check_keys(const struct group *group, size_t vector, size_t wanted,
+                           struct neighbours found) {
+    vreal last;
+    vsigned last_id;
+    uint32_t wrong = 0;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        const struct neighbours own = neighbours_from(found, lane * wanted);
+        read_keys(group, vector * LANES + lane, wanted, own);
+        last[lane] = own.distances[wanted - 1];
+        last_id[lane] = (int32_t)own.ids[wanted - 1];
+    }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        const struct neighbours own = neighbours_from(found, lane * wanted);
+        uint32_t disordered = 0;
+        for (size_t rank = 0; rank + 1 < wanted; rank += LANES)
+            disordered |= lanes_set(lanes_precede(
+                              v_load(own.distances + rank + 1), v_load_ids(own.ids + rank + 1),
+                              v_load(own.distances + rank), v_load_ids(own.ids + rank))) &
+                          nz_first_bits(nz_min(wanted - 1 - rank, LANES));
+        wrong |= (uint32_t)(disordered != 0) << lane;
+    }
+    vsigned before = {0};
+    for (size_t slot = 0; slot < group->count; slot++)
+        before -= lanes_precede(group->distances[slot][vector],
+                                (vsigned){0} + (int32_t)group->ids[slot], last, last_id);
+    return wrong | lanes_set(before != (signed_bits)wanted - 1);
+}
+
 /* For a few neighbours and many ties: passes every slot down the ranks of a whole vector of lanes.
- * Distances order as integers, and a lower id counts as one less. */
+ */
 static void rank_lanes(const struct group *group, size_t vector, vreal limits, size_t wanted,
                        struct neighbours to) {
     uint16_t slots[SLOTS];
@@ -46,8 +82,7 @@ static void rank_lanes(const struct group *group, size_t vector, vreal limits, s
         vsigned id = (vsigned){0} + (int32_t)group->ids[slots[i]];
         for (size_t rank = 0; rank < wanted; rank++) {
             const vreal held = distances[rank];
-            const vsigned swap =
-                ((vsigned)distance + (id < ids[rank]) < (vsigned)held) & (id ^ ids[rank]);
+            const vsigned swap = lanes_precede(distance, id, held, ids[rank]) & (id ^ ids[rank]);
             distances[rank] = v_min(held, distance);
             distance = v_max(held, distance);
             ids[rank] ^= swap;
@@ -81,6 +116,7 @@ struct packet_results {
     struct neighbours found; /* `wanted` for each lane; an empty rank is beyond the job's limit */
     real *by_lane;
     struct shortlist list;
+    unsigned doubt; /* how many vectors with ties to sort before their keys are checked again */
 };
 
 NZ_INLINE void packet_results_carve(struct packet_results *results, struct scratch *scratch,
@@ -88,6 +124,7 @@ NZ_INLINE void packet_results_carve(struct packet_results *results, struct scrat
     results->found = neighbours_carve(scratch, PACKET * wanted);
     results->by_lane = carve(scratch, (size_t)LANES * SLOTS, sizeof(real));
     shortlist_carve(&results->list, scratch, SLOTS);
+    results->doubt = 0;
 }
 
 /* Sorts the slots that are within the limit of one lane, once they have been turned. */
@@ -112,6 +149,32 @@ static void sort_lane(struct packet_results *results, const struct group *group,
         to.distances[rank] = INFINITY;
 }
 
+/* Reads a vector of lanes, of which some are `tied`. Returns how many had to be sorted one by one.
+ */
+static size_t read_tied(struct packet_results *results, const struct group *group, size_t vector,
+                        vreal limits, uint32_t tied, size_t wanted, struct neighbours found) {
+    const bool checked = results->doubt == 0;
+    const uint32_t wrong = checked ? tied & check_keys(group, vector, wanted, found) : tied;
+    results->doubt = !checked                                       ? results->doubt - 1
+                     : 2 * nz_bit_count(wrong) > nz_bit_count(tied) ? DOUBT
+                                                                    : 0;
+    if (!wrong)
+        return 0;
+    if (wanted <= MOST_RANKED && group->count * wanted <= 100 * nz_bit_count(wrong)) {
+        rank_lanes(group, vector, limits, wanted, found);
+        return 0;
+    }
+    turn_slots(group, vector, results->by_lane);
+    for (size_t lane = 0; lane < LANES; lane++) {
+        const struct neighbours to = neighbours_from(found, lane * wanted);
+        if (wrong >> lane & 1)
+            sort_lane(results, group, lane, limits[lane], wanted, to);
+        else if (!checked)
+            read_keys(group, vector * LANES + lane, wanted, to);
+    }
+    return nz_bit_count(wrong);
+}
+
 /* Returns the number of lanes that had to be sorted one by one. */
 NZ_INLINE size_t read_packet(struct packet_results *results, const struct packet *packet,
                              const struct group *groups, size_t wanted) {
@@ -125,21 +188,11 @@ NZ_INLINE size_t read_packet(struct packet_results *results, const struct packet
         if (vector == 0)
             ties = find_ties(group, wanted);
         const uint32_t tied = ties & nz_first_bits(lanes);
-        if (NZ_UNLIKELY(tied)) {
-            if (wanted <= MOST_RANKED && group->count * wanted <= 100 * nz_bit_count(tied)) {
-                rank_lanes(group, vector, packet->limits[first / LANES], wanted, found);
-                continue;
-            }
-            turn_slots(group, vector, results->by_lane);
-            sorted += nz_bit_count(tied);
-        }
-        for (size_t lane = 0; lane < lanes; lane++) {
-            const struct neighbours to = neighbours_from(found, lane * wanted);
-            if (NZ_UNLIKELY(tied >> lane & 1))
-                sort_lane(results, group, lane, packet_limit(packet, first + lane), wanted, to);
-            else
-                read_keys(group, vector * LANES + lane, wanted, to);
-        }
+        if (NZ_UNLIKELY(tied))
+            sorted += read_tied(results, group, vector, packet->limits[first / LANES], tied, wanted,
+                                found);
+        for (size_t lane = 0; !tied && lane < lanes; lane++)
+            read_keys(group, vector * LANES + lane, wanted, neighbours_from(found, lane * wanted));
     }
     return sorted;
 }

@@ -71,7 +71,6 @@ NZ_INLINE bool sort_by_keys(struct neighbours from, struct neighbours to, size_t
 /* Likewise from whole distances and ids. Distances are not negative, so they order as integers; the
  * sign of a difference says which is less, and a borrow from the ids breaks ties. */
 NZ_INLINE void sort_exactly(struct neighbours from, struct neighbours to, size_t count) {
-    typedef uint32_t vids __attribute__((vector_size(LANES * 4)));
     enum { VECTORS = RANK_STEP / LANES, SIGN = NZ_REAL_BITS - 1 };
     real_bits ranks[RANK_MOST];
     for (size_t first = 0; first < count; first += RANK_STEP) {
@@ -80,9 +79,7 @@ NZ_INLINE void sort_exactly(struct neighbours from, struct neighbours to, size_t
         vbits before[VECTORS];
         NZ_UNROLL
         for (size_t v = 0; v < VECTORS; v++) {
-            vids narrow;
-            memcpy(&narrow, from.ids + first + v * LANES, sizeof narrow);
-            ids[v] = __builtin_convertvector(narrow, vbits);
+            ids[v] = (vbits)v_load_ids(from.ids + first + v * LANES);
             distances[v] = (vbits)v_load(from.distances + first + v * LANES);
             before[v] = (vbits){0};
         }

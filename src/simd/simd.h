@@ -96,6 +96,17 @@ NZ_INLINE vreal v_load_coords(const coord *from) {
 #endif
 }
 
+NZ_INLINE vsigned v_load_ids(const uint32_t *from) {
+    int32_t __attribute__((vector_size(LANES * 4))) ids;
+    memcpy(&ids, from, sizeof ids);
+    return __builtin_convertvector(ids, vsigned);
+}
+
+/* A bit for each lane of a comparison that is true. Those are NaN as reals. */
+NZ_INLINE uint32_t lanes_set(vsigned truths) {
+    return v_le((vreal)truths, v_splat(0)) ^ nz_first_bits(LANES);
+}
+
 NZ_INLINE void v_store(real *to, vreal value) {
     memcpy(to, &value, sizeof value);
 }
