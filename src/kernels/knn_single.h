@@ -77,13 +77,22 @@ NZ_INLINE size_t search_relay_in(struct nz_space space, const struct nz_job *job
         runner->walk =
             walk_start(stacks[nz_lowest_bit(left)], tree, space, query_one(runner->query, stride));
     }
-    while (running) {
+    /* Runners that are in step take the same branches. A changed tree sends them all back to its
+     * top for the added points, so there they wait for one another. */
+    const ptrdiff_t meeting = tree->live ? 1 : 0;
+    for (uint32_t waiting = 0; running;) {
         for (uint32_t left = running; left; left &= left - 1) {
             struct runner *runner = &runners[nz_lowest_bit(left)];
-            if ((runner->node = next_node(space, job, &runner->walk, &runner->list)))
+            if ((runner->node = next_node(space, job, &runner->walk, &runner->list))) {
                 prefetch_node(tree, space.dims, runner->node);
-            else
+                waiting |= runner->walk.top - runner->walk.frames == meeting ? left & -left : 0;
+            } else {
                 running ^= left & -left;
+            }
+        }
+        if (!(running &= ~waiting)) {
+            running = waiting;
+            waiting = 0;
         }
         for (uint32_t left = running; left; left &= left - 1) {
             struct runner *runner = &runners[nz_lowest_bit(left)];

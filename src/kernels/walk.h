@@ -60,6 +60,8 @@ NZ_INLINE void prefetch_node(const struct nz_cloud *tree, size_t dims, const str
         __builtin_prefetch(values + i);
     for (size_t i = 0; i < 3; i++)
         __builtin_prefetch(links + i * NZ_LINE);
+    if (tree->live)
+        __builtin_prefetch(tree->live + first);
 }
 
 NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
