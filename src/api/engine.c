@@ -13,7 +13,8 @@ enum {
     THINNING = 16, /* from the points to the last sample, and from each sample to the one before */
     LEAST_EARLY_SAMPLE = 1024,
     /* Small tables are thinned less, or not at all: it would cost them their clusters. */
-    LEAST_SAMPLE_BYTES = 256 << 10,
+    SMALL_SAMPLE = 2048,
+    SMALL_SAMPLE_BYTES = 256 << 10,
     PROBES = 16,
     LEAST_PROBE_K = 3,
     MOST_PROBE_K = 11, /* ten, and the probe itself */
@@ -121,9 +122,8 @@ static bool sample_is_cheap(const nearz_points *sample, const nearz_points *prob
 /* Smaller samples come first, so that hopeless data is dismissed cheaply. */
 static bool tree_wins(const nearz_points *points, const nearz_build_options *options) {
     const size_t row_bytes = points->dims * nz_type_bytes(points->type);
-    const size_t last =
-        nz_min(nz_max(points->count / THINNING, nz_ceil_div(LEAST_SAMPLE_BYTES, row_bytes)),
-               points->count);
+    const size_t least = nz_min(SMALL_SAMPLE, nz_ceil_div(SMALL_SAMPLE_BYTES, row_bytes));
+    const size_t last = nz_min(nz_max(points->count / THINNING, least), points->count);
     char *memory = nz_alloc(PROBES + last, row_bytes);
     if (!memory)
         return false;
