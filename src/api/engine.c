@@ -35,16 +35,17 @@ static nearz_points take_sample(const nearz_points *points, size_t count, void *
     return (nearz_points){to, count, points->dims, points->type};
 }
 
-/* For one query, with its share of the build. Leaves cost more once they are out of cache. */
+/* For one query, with its share of the build. Leaves cost least while queries outnumber the points,
+ * and more once they are out of cache. */
 static double tree_cost(const nearz_points *points, double leaves) {
     const double count = (double)points->count;
     const double row_bytes = (double)(points->dims * nz_type_bytes(points->type));
     const double bytes = row_bytes * count;
-    const double distance = bytes < 6e5    ? 0.22
-                            : bytes < 15e5 ? 0.35
-                            : bytes < 8e6  ? 0.7
-                            : bytes < 32e6 ? 1.35
-                                           : 3.2;
+    const double distance = bytes < 6e5 && count < 4000 ? 0.22
+                            : bytes < 15e5              ? 0.45
+                            : bytes < 8e6               ? 0.7
+                            : bytes < 32e6              ? 1.35
+                                                        : 3.2;
     return 60 + fmin(leaves, count / MEAN_LEAF + 1) * (12 + 0.9 * row_bytes) * distance +
            fmin(count / 5000, 10) * row_bytes;
 }
