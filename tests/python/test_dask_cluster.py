@@ -95,7 +95,15 @@ def test_more_data_than_the_workers_may_hold(tmp_path):
         *(a.to_delayed(optimize_graph=False).ravel() for a in (distances, ids)), strict=True
     )
     digests = [dask.delayed(digest)(*both, i * chunk) for i, both in enumerate(blocks)]
-    with local_client(2, memory_limit=limit, local_directory=str(tmp_path)) as client:
+    # Dask looks ten times a second, which is too seldom for so small a limit.
+    watchful = {
+        f"distributed.worker.memory.{key}": value
+        for key, value in [("monitor-interval", "20ms"), ("spill", 0.6)]
+    }
+    with (
+        dask.config.set(watchful),
+        local_client(2, memory_limit=limit, local_directory=str(tmp_path)) as client,
+    ):
         workers = client.nthreads()
         found = sum(dask.compute(*digests)) % 2**64
         assert client.nthreads() == workers
