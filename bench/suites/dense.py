@@ -127,8 +127,8 @@ def cases(settings: Settings) -> list[Case]:
             for name, change in AWKWARD.items()
         ),
         Case("letter, graph", letter, 4),
-        Case("optdigits, graph", lambda: Task(real("optdigits"), k=K), 2),
-        Case("SIFT, 1,000 queries", lambda: Task(real("sift_base"), real("sift_query"), K), 2),
+        Case("optdigits, graph", lambda: Task(real("optdigits"), k=K), 3),
+        Case("SIFT, 1,000 queries", lambda: Task(real("sift_base"), real("sift_query"), K), 3),
         *(
             Case(
                 f"built 100k x {d}, 200 queries by {batch}",

@@ -18,7 +18,7 @@ RACE = Race(
     engines=ENGINES,
     sampled=("scan",),
 )
-UNIFORM_TARGETS = {2: 4.5, 3: 3.5, 4: 2.5, 5: 2.0, 6: 2.0}  # by dimension
+UNIFORM_TARGETS = {2: 7.0, 3: 6.0, 4: 4.5, 5: 4.0, 6: 4.0}  # by dimension
 REAL_SETS = (
     "lidar_france_lambert93",
     "lidar_autzen",
