@@ -187,6 +187,8 @@ NZ_INLINE size_t start_balls(struct ball_search *search, size_t first) {
     const struct nz_job *job = search->job;
     struct packet *packet = &search->packet;
     size_t lane = first;
+    for (size_t i = first; job->question == NZ_LIST && i < packet->count; i++)
+        __builtin_prefetch(job->offsets + result_row(job, packet->ids[i]));
     packet_set_limits(packet, -1);
     for (size_t staged = 0; lane < packet->count; lane++) {
         if (job->question == NZ_LIST) {
