@@ -28,13 +28,21 @@ enum {
 struct group {
     vreal distances[SLOTS][GROUP_VECTORS];
     vint best[PACKET_MOST_WANTED + 1];
+    vreal floors[GROUP_VECTORS]; /* keys measure from here */
     uint32_t ids[SLOTS];
     size_t count, inserted;
+    bool raised;         /* whether any floor is above 0 */
     real scale, unscale; /* a power of two that brings doubles into the range of float */
 };
 
 NZ_INLINE vint leading_bits(const struct group *group, size_t slot) {
-    const vreal *distances = group->distances[slot];
+    vreal distances[GROUP_VECTORS];
+    NZ_UNROLL
+    for (size_t v = 0; v < GROUP_VECTORS; v++) {
+        distances[v] = group->distances[slot][v];
+        if (NZ_UNLIKELY(group->raised))
+            distances[v] = v_max(distances[v] - group->floors[v], v_splat(0));
+    }
 #if NZ_REAL_BITS == 64
     return (vint)v_narrow(distances[0] * group->scale, distances[1] * group->scale) & -SLOTS;
 #else
@@ -48,10 +56,10 @@ NZ_INLINE void lower_limits(const struct group *group, vint key, vreal limits[GR
 #if NZ_REAL_BITS == 64
     NZ_UNROLL
     for (size_t v = 0; v < GROUP_VECTORS; v++)
-        limits[v] = v_min(limits[v], v_widen((const float *)&above + v * LANES) * group->unscale);
+        limits[v] = v_min(limits[v], v_widen((const float *)&above + v * LANES) * group->unscale +
+                                         group->floors[v]);
 #else
-    (void)group;
-    limits[0] = v_min(limits[0], above);
+    limits[0] = v_min(limits[0], above + group->floors[0]);
 #endif
 }
 
@@ -157,10 +165,31 @@ NZ_INLINE void group_start(struct group *group, size_t wanted, real extent) {
 #endif
     for (size_t rank = 0; rank <= wanted; rank++)
         group->best[rank] = (vint){0} + (int32_t)(INFINITY_BITS + (rank + 1) * SLOTS + EMPTY_SLOT);
-    for (size_t v = 0; v < GROUP_VECTORS; v++)
+    for (size_t v = 0; v < GROUP_VECTORS; v++) {
         group->distances[EMPTY_SLOT][v] = v_splat(INFINITY);
+        group->floors[v] = v_splat(0);
+    }
     group->ids[EMPTY_SLOT] = 0;
     group->count = group->inserted = 0;
+    group->raised = false;
+}
+
+/* From far outside the tree all distances begin with the same bits, and keys would tie. So each
+ * lane's keys then measure from its least bound. */
+NZ_NOINLINE void raise_floors(const struct nz_job *job, const struct packet *packet,
+                              struct group *groups) {
+    const size_t size = nz_family_size(job->points->top);
+    const coord *boxes = family_boxes(job->points, job->space->dims, job->points->top);
+    for (size_t child = 0; child < size; child++) {
+        vreal bounds[PACKET_VECTORS];
+        measure(*job->space, query_lanes(packet->coords, PACKET_STRIDE),
+                as_box(stored_one(boxes + child, size)), PACKET_VECTORS, bounds);
+        for (size_t v = 0; v < PACKET_VECTORS; v++) {
+            vreal *floor = &groups[v / GROUP_VECTORS].floors[v % GROUP_VECTORS];
+            *floor = child ? v_min(*floor, bounds[v]) : bounds[v];
+            groups[v / GROUP_VECTORS].raised = true;
+        }
+    }
 }
 
 /* Returns false if slots run out, as they do among many ties or if the queries lie far apart. */
@@ -174,6 +203,8 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
     const bool settles_early = job->ordered == tree && wanted <= 8;
     walk_stack stack;
     struct walk walk = walk_start(stack, tree, space, packet_box(packet));
+    if (wanted > 3 && !(walk.top->pending & lanes_within(walk.top->bounds, FAMILY_VECTORS, 0)))
+        raise_floors(job, packet, groups);
     for (struct visit visit;
          walk_next(&walk, space, limit, !settles_early || groups->count < wanted, &visit);) {
         const struct nz_node *node = visit.node;

@@ -26,7 +26,8 @@ struct tree_search {
     struct runner runners[RELAY];
     walk_stack *stacks;
     size_t runner_count;
-    real guess; /* at the next queries' last distance, or 0 */
+    uint32_t nearest; /* to the last query */
+    real guess;       /* at the next queries' last distance, or 0 */
 };
 
 NZ_INLINE size_t tree_search_carve(struct tree_search *search, const struct nz_job *job,
@@ -95,8 +96,10 @@ static size_t run_relay(struct tree_search *search, const uint8_t *lanes, size_t
         take_roots(job->space, list->found.distances, list->count);
         for (size_t lane = lanes[i]; lane < lanes[i + 1]; lane++)
             write_row(job, search->packet.ids[lane], list->found, list->count);
-        shared += i && list->count && runners[i - 1].list.count &&
-                  list->found.ids[0] == runners[i - 1].list.found.ids[0];
+        if (list->count) {
+            shared += list->found.ids[0] == search->nearest;
+            search->nearest = list->found.ids[0];
+        }
     }
     if (job->wanted >= GUESS_FROM)
         search->guess = runners[count - 1].list.limit * (real)1.3;
@@ -166,6 +169,7 @@ static void knn_leaves(const struct nz_job *job, struct nz_worker *worker, size_
     struct tree_search search;
     search.job = job;
     search.worker = worker;
+    search.nearest = UINT32_MAX;
     search.guess = 0;
     /* With more points than this to each query, a packet's queries share too few leaves. */
     const size_t sparsest = 4 + nz_min(job->space->dims * job->space->dims, 36);

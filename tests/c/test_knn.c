@@ -228,6 +228,29 @@ static void max_distance(void) {
     }
 }
 
+/* So far off that all distances begin with the same bits, and many are the same altogether. */
+static void far_queries(void) {
+    static const enum shape shapes[] = {UNIFORM, LATTICE, REPEATED};
+    static const size_t ks[] = {3, 10, 100};
+    for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(ks) * 3; i++) {
+        if (skip_case())
+            continue;
+        const struct scene scene = open_scene(shapes[i / 9], i % 3, 1500, 1 + scramble(i) % 3);
+        const nearz_points queries =
+            make_queries(UNIFORM, scene.query_type, 300, scene.points.dims);
+        for (size_t at = 0; at < queries.count * queries.dims; at++) {
+            if (queries.type == NEARZ_FLOAT32)
+                ((float *)queries.data)[at] += 3000;
+            else
+                ((double *)queries.data)[at] += 3000;
+        }
+        const struct request request = query_request(&scene.points, &queries, ks[i / 3 % 3]);
+        check_caps(&scene, request);
+        free_points(&queries);
+        close_scene(&scene);
+    }
+}
+
 void run_tests(void) {
     RUN(few_points);
     RUN(every_shape_type_and_dimension);
@@ -238,4 +261,5 @@ void run_tests(void) {
     RUN(many_dimensions);
     RUN(graph_row_ranges);
     RUN(max_distance);
+    RUN(far_queries);
 }
