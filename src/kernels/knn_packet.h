@@ -192,6 +192,13 @@ NZ_NOINLINE void raise_floors(const struct nz_job *job, const struct packet *pac
     }
 }
 
+/* A few neighbours seldom tie even there. */
+NZ_INLINE void allow_for_distance(const struct nz_job *job, const struct packet *packet,
+                                  const struct frame *top, struct group *groups) {
+    if (job->wanted > 3 && !(top->pending & lanes_within(top->bounds, FAMILY_VECTORS, 0)))
+        raise_floors(job, packet, groups);
+}
+
 /* Returns false if slots run out, as they do among many ties or if the queries lie far apart. */
 NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
                                 struct packet *packet, struct group *groups, size_t *work) {
@@ -203,8 +210,7 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_job *job,
     const bool settles_early = job->ordered == tree && wanted <= 8;
     walk_stack stack;
     struct walk walk = walk_start(stack, tree, space, packet_box(packet));
-    if (wanted > 3 && !(walk.top->pending & lanes_within(walk.top->bounds, FAMILY_VECTORS, 0)))
-        raise_floors(job, packet, groups);
+    allow_for_distance(job, packet, walk.top, groups);
     for (struct visit visit;
          walk_next(&walk, space, limit, !settles_early || groups->count < wanted, &visit);) {
         const struct nz_node *node = visit.node;
