@@ -22,9 +22,10 @@ else()
 endif()
 
 # Unoptimised kernels are of no use, even in a debug build: every inlined copy keeps its own stack.
-set(optimised -O3)
+set(kernel_flags -O3)
 if(NEARZ_SANITIZE)
-  set(optimised "")
+  # These two checks are slow to compile, and find nothing in kernels that ASan would miss.
+  set(kernel_flags -fno-sanitize=null,object-size)
 endif()
 
 set(precisions single double mixed)
@@ -34,7 +35,7 @@ foreach(isa IN LISTS instruction_sets)
   foreach(precision coord real IN ZIP_LISTS precisions coord_bits real_bits)
     set(unit nearz_${precision}_${isa})
     add_library(${unit} OBJECT kernels/unit.c)
-    target_compile_options(${unit} PRIVATE ${flags_${isa}} ${optimised})
+    target_compile_options(${unit} PRIVATE ${flags_${isa}} ${kernel_flags})
     target_compile_definitions(${unit} PRIVATE NZ_COORD_BITS=${coord} NZ_REAL_BITS=${real}
                                                NZ_TABLE=nz_kernels_${precision}_${isa})
     list(APPEND objects $<TARGET_OBJECTS:${unit}>)
