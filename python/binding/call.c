@@ -2,22 +2,13 @@
 
 #include <errno.h>
 
-static PyObject *device_error;
-
-bool add_device_error(PyObject *module) {
-    device_error = PyErr_NewExceptionWithDoc(
-        "nearz.DeviceError",
-        "There is no CUDA in this build, no driver or no GPU, or the GPU failed.",
-        PyExc_RuntimeError, NULL);
-    return device_error && PyModule_AddObjectRef(module, "DeviceError", device_error) == 0;
-}
-
-void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count) {
+void start_call(struct call *call, PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    call->module = module;
     call->arguments = arguments;
     call->left = count;
     call->failed = call->reported = false;
     call->buffer_count = 0;
-    call->hold.handle = NULL;
+    call->lock.handle = NULL;
     call->path = NULL;
     call->thread = NULL;
 }
@@ -47,19 +38,19 @@ double take_double(struct call *call) {
     return value;
 }
 
-static nearz_index *take_held(struct call *call, bool changing) {
+static nearz_index *take_locked(struct call *call, bool changing) {
     PyObject *object = take(call);
-    nearz_index *index = object ? hold_index(&call->hold, object, changing) : NULL;
+    nearz_index *index = object ? lock_index(&call->lock, object, changing) : NULL;
     call->failed |= !index;
     return index;
 }
 
 const nearz_index *take_index(struct call *call) {
-    return take_held(call, false);
+    return take_locked(call, false);
 }
 
 nearz_index *take_index_to_change(struct call *call) {
-    return take_held(call, true);
+    return take_locked(call, true);
 }
 
 static nearz_points read_array(struct call *call, PyObject *object, int flags) {
@@ -106,7 +97,8 @@ static int report_progress(void *context, size_t done, size_t total) {
     struct call *call = context;
     const bool midway = call->reported && done < total;
     call->reported = true;
-    if (call->progress == Py_None && !midway) /* Short calls never take the lock back. */
+    /* A short call reports only its start and its end, and so need not wait for the GIL. */
+    if (call->progress == Py_None && !midway)
         return 0;
     PyEval_RestoreThread(call->thread);
     call->failed = PyErr_CheckSignals() < 0;
@@ -136,7 +128,7 @@ nearz_search_options take_options(struct call *call) {
     return options;
 }
 
-bool leave_python(struct call *call) {
+bool release_gil(struct call *call) {
     call->thread = call->failed ? NULL : PyEval_SaveThread();
     return !call->failed;
 }
@@ -145,8 +137,8 @@ bool finish_call(struct call *call, nearz_status status) {
     const int reason = errno;
     if (call->thread)
         PyEval_RestoreThread(call->thread);
-    if (call->hold.handle)
-        release_index(&call->hold);
+    if (call->lock.handle)
+        unlock_index(&call->lock);
     while (call->buffer_count)
         PyBuffer_Release(&call->buffers[--call->buffer_count]);
     errno = reason;
@@ -154,7 +146,7 @@ bool finish_call(struct call *call, nearz_status status) {
         PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
     else if (status != NEARZ_OK && !call->failed)
         PyErr_SetString(status == NEARZ_ERROR_MEMORY   ? PyExc_MemoryError
-                        : status == NEARZ_ERROR_DEVICE ? device_error
+                        : status == NEARZ_ERROR_DEVICE ? state_of(call)->device_error
                                                        : PyExc_ValueError,
                         nearz_error_message());
     return status == NEARZ_OK && !call->failed;

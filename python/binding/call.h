@@ -1,74 +1,88 @@
-/* One call from Python into the library: its arguments, the interpreter's lock, and its outcome.
- * The Python side has already made every array C-contiguous, aligned, native and of the right type.
- */
+/* One call from Python into the library: reading its arguments, releasing the GIL, and turning its
+ * status into an exception. The Python side has already made every array C-contiguous, aligned,
+ * native and of the right type. */
 #ifndef NEARZ_PYTHON_CALL_H
 #define NEARZ_PYTHON_CALL_H
 
 #include "handle.h"
+#include "state.h"
 
 enum { MOST_BUFFERS = 8 };
 
-/* Arguments are taken in order. After an error, the rest are skipped. */
+/* The take functions read the arguments in order. Once one fails, it sets `failed` and an
+ * exception, and the later ones return zeros, so callers need not check after each. */
 struct call {
+    PyObject *module;
     PyObject *const *arguments;
     Py_ssize_t left;
     bool failed;
     Py_buffer buffers[MOST_BUFFERS];
     int buffer_count;
-    double radius; /* where it came as a float */
-    struct hold hold;
+    double radius; /* storage for a radius that came as a float */
+    struct index_lock lock;
     PyObject *path; /* to name in an OSError */
     PyObject *progress;
-    bool reported;
-    PyThreadState *thread;
+    bool reported;         /* whether the library has reported progress yet */
+    PyThreadState *thread; /* set while the GIL is released */
 };
 
-bool add_device_error(PyObject *module);
+void start_call(struct call *call, PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 
-void start_call(struct call *call, PyObject *const *arguments, Py_ssize_t count);
+static inline struct module_state *state_of(const struct call *call) {
+    return PyModule_GetState(call->module);
+}
 
 PyObject *take(struct call *call);
 size_t take_size(struct call *call);
 double take_double(struct call *call);
-/* Each holds the index until the call finishes. */
+/* These lock the index, for reading or for changing, until finish_call(). */
 const nearz_index *take_index(struct call *call);
 nearz_index *take_index_to_change(struct call *call);
 
-/* A flat array is one row, and None has no data. */
+/* Takes any buffer as rows. A flat array is one row, and None gives NULL data. */
 nearz_points take_array(struct call *call, int flags);
-/* NULL for None. */
+/* Returns `storage` filled in, or NULL for None. */
 const nearz_points *take_queries(struct call *call, nearz_points *storage);
-/* A float, or an array. */
+/* Takes one float, or a float64 array. */
 nearz_radii take_radii(struct call *call);
-/* Distances, then ids. */
+/* Takes two arguments: the arrays for distances and for ids. */
 nearz_table take_table(struct call *call);
-/* A tuple of threads, a progress callback and a mask. */
+/* Takes a tuple of threads, a progress callback and a mask. */
 nearz_search_options take_options(struct call *call);
 
-/* Releases the interpreter's lock, unless the arguments were wrong. */
-bool leave_python(struct call *call);
-/* Takes it back. Returns false with an exception set if anything failed. */
+/* Releases the GIL and returns true, unless an argument was wrong. */
+bool release_gil(struct call *call);
+/* Takes the GIL back, and releases the index and the buffers. Returns false with an exception set
+ * if an argument was wrong or `status` is an error. */
 bool finish_call(struct call *call, nearz_status status);
 
-/* Makes a library call without the lock. */
-#define RUN(call, expression) finish_call(call, leave_python(call) ? (expression) : NEARZ_OK)
+/* Makes a library call without the GIL, and is true if it succeeded. */
+#define RUN(call, expression) finish_call(call, release_gil(call) ? (expression) : NEARZ_OK)
 
+/* Defines a function of the module, whose body reads its arguments from `call`. */
 #define FUNCTION(name)                                                                             \
     static PyObject *name(struct call *call);                                                      \
     static PyObject *name##_entry(PyObject *module, PyObject *const *arguments,                    \
                                   Py_ssize_t count) {                                              \
-        (void)module;                                                                              \
         struct call call;                                                                          \
-        start_call(&call, arguments, count);                                                       \
+        start_call(&call, module, arguments, count);                                               \
         return name(&call);                                                                        \
     }                                                                                              \
     static PyObject *name(struct call *call)
 
+/* The row of a method table for such a function. */
 #define ENTRY(name)                                                                                \
     { #name, (PyCFunction)(void (*)(void))name##_entry, METH_FASTCALL, NULL }
 
 static inline PyObject *none_if(bool succeeded) {
     return succeeded ? Py_NewRef(Py_None) : NULL;
+}
+
+/* The last step of a deallocator. An instance of a heap type owns a reference to its type. */
+static inline void free_instance(PyObject *object) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject_Free(object);
+    Py_DECREF(type);
 }
 
 static inline void *take_output(struct call *call) {

@@ -1,29 +1,54 @@
 #include "containers.h"
 
 #include <string.h>
+#include <time.h>
 
-enum { LEAST_SHARED = 512, PREFETCHED = 16 };
-
-/* Makes the ints for ids. Where ids repeat, each gets one object, which saves time and most of the
- * result's memory. */
-struct ints {
-    PyObject **shared;
-    size_t count;
+enum {
+    LEAST_SHARED = 512, /* With fewer ids than this, a table of ints costs more than it saves. */
+    PREFETCHED = 16,    /* Entries ahead: enough to hide a cache miss. */
+    /* Reading the clock this rarely costs nothing, and is still many times for each pause. */
+    STEPS_PER_CLOCK = 4096,
+    /* Trades the delay of Ctrl-C against the time lost to other threads that want the GIL. */
+    PAUSES_PER_SECOND = 50,
 };
 
-static void free_ints(struct ints *ints) {
-    while (ints->count)
-        Py_XDECREF(ints->shared[--ints->count]);
-    PyMem_Free(ints->shared);
+/* The state of one conversion. Where ids repeat, `ints` has one Python int for each, which saves
+ * time and most of the result's memory. */
+struct builder {
+    PyObject **ints;
+    size_t int_count;
+    size_t steps;
+    clock_t last_pause;
+};
+
+/* Lets other threads and signal handlers run. Returns false if a handler raised an exception. */
+static bool pause_if_due(struct builder *builder) {
+    const clock_t now = clock();
+    if (now - builder->last_pause < CLOCKS_PER_SEC / PAUSES_PER_SECOND)
+        return true;
+    builder->last_pause = now;
+    PyEval_RestoreThread(PyEval_SaveThread());
+    return PyErr_CheckSignals() == 0;
 }
 
-/* For `uses` ids below `bound`. */
-static bool make_ints(struct ints *ints, size_t bound, size_t uses) {
+/* Every loop that makes objects calls this for each one, and stops if it returns false. */
+static inline bool step(struct builder *builder) {
+    return ++builder->steps % STEPS_PER_CLOCK || pause_if_due(builder);
+}
+
+static void free_ints(struct builder *builder) {
+    while (builder->int_count)
+        Py_XDECREF(builder->ints[--builder->int_count]);
+    PyMem_Free(builder->ints);
+}
+
+/* Makes the ints below `bound`, if a result with `uses` ids would repeat them enough to gain. */
+static bool make_ints(struct builder *builder, size_t bound, size_t uses) {
     if (uses < LEAST_SHARED || uses < 2 * bound ||
-        !(ints->shared = PyMem_Calloc(bound, sizeof(PyObject *))))
+        !(builder->ints = PyMem_Calloc(bound, sizeof(PyObject *))))
         return true;
-    for (; ints->count < bound; ints->count++)
-        if (!(ints->shared[ints->count] = PyLong_FromSize_t(ints->count)))
+    for (size_t id = 0; id < bound; builder->int_count = ++id)
+        if (!step(builder) || !(builder->ints[id] = PyLong_FromSize_t(id)))
             return false;
     return true;
 }
@@ -34,15 +59,16 @@ struct ids {
     size_t count;
 };
 
-/* The blocks of a search: offsets or first ids, ids, and distances if it has them. */
+/* The three arrays of lists or of pairs. `first` holds the offsets of lists, or the first ids of
+ * pairs. `distances` is NULL if they were left out. */
 struct found {
     struct ids first, second;
     const double *distances;
 };
 
 static struct ids take_ids(struct call *call) {
-    const nearz_points bytes = take_array(call, 0);
-    return (struct ids){bytes.data, bytes.dims / sizeof(int64_t)};
+    const nearz_points array = take_array(call, 0);
+    return (struct ids){array.data, array.dims};
 }
 
 static struct found take_found(struct call *call) {
@@ -53,18 +79,21 @@ static struct found take_found(struct call *call) {
     return found;
 }
 
-static inline PyObject *int_at(const struct ints *ints, struct ids ids, size_t at) {
-    if (!ints->count)
+static inline PyObject *int_at(struct builder *builder, struct ids ids, size_t at) {
+    if (!step(builder))
+        return NULL;
+    if (!builder->int_count)
         return PyLong_FromLongLong(ids.values[at]);
     /* Both the table and the objects are read at random. */
     if (at + PREFETCHED < ids.count) {
-        __builtin_prefetch(&ints->shared[ids.values[at + PREFETCHED]]);
-        __builtin_prefetch(ints->shared[ids.values[at + PREFETCHED / 2]], 1);
+        __builtin_prefetch(&builder->ints[ids.values[at + PREFETCHED]]);
+        __builtin_prefetch(builder->ints[ids.values[at + PREFETCHED / 2]], 1);
     }
-    return Py_NewRef(ints->shared[ids.values[at]]);
+    return Py_NewRef(builder->ints[ids.values[at]]);
 }
 
-/* Takes over the item. If that is NULL the list is dropped, and NULL returned. */
+/* Puts the item in the list, which then owns it. If the item is NULL, frees the list and returns
+ * NULL. */
 static inline PyObject *with_item(PyObject *list, size_t at, PyObject *item) {
     if (item && PyList_SetItem(list, (Py_ssize_t)at, item) == 0)
         return list;
@@ -72,23 +101,23 @@ static inline PyObject *with_item(PyObject *list, size_t at, PyObject *item) {
     return NULL;
 }
 
-static PyObject *make_lists(const struct ints *ints, struct found found) {
+static PyObject *make_lists(struct builder *builder, struct found found) {
     const struct ids offsets = found.first;
     PyObject *lists = PyList_New((Py_ssize_t)offsets.count - 1);
     for (size_t row = 0; lists && row + 1 < offsets.count; row++) {
         const size_t begin = (size_t)offsets.values[row];
         const size_t count = (size_t)offsets.values[row + 1] - begin;
-        PyObject *ball = PyList_New((Py_ssize_t)count);
+        PyObject *ball = step(builder) ? PyList_New((Py_ssize_t)count) : NULL;
         for (size_t at = 0; ball && at < count; at++)
-            ball = with_item(ball, at, int_at(ints, found.second, begin + at));
+            ball = with_item(ball, at, int_at(builder, found.second, begin + at));
         lists = with_item(lists, row, ball);
     }
     return lists;
 }
 
-/* Of `left`, which may be NULL after an error, and the id at `at`. */
-static PyObject *make_pair(const struct ints *ints, PyObject *left, struct ids ids, size_t at) {
-    PyObject *right = left ? int_at(ints, ids, at) : NULL;
+/* Returns the tuple of `left` and the id at `at`, or NULL if `left` is NULL after an error. */
+static PyObject *make_pair(struct builder *builder, PyObject *left, struct ids ids, size_t at) {
+    PyObject *right = left ? int_at(builder, ids, at) : NULL;
     PyObject *pair = right ? PyTuple_Pack(2, left, right) : NULL;
     Py_XDECREF(right);
     if (pair && PyObject_GC_IsTracked(pair)) /* Two ints are never part of a cycle. */
@@ -96,11 +125,11 @@ static PyObject *make_pair(const struct ints *ints, PyObject *left, struct ids i
     return pair;
 }
 
-static PyObject *make_set(const struct ints *ints, struct found found) {
+static PyObject *make_set(struct builder *builder, struct found found) {
     PyObject *set = PySet_New(NULL);
     for (size_t at = 0; set && at < found.first.count; at++) {
-        PyObject *left = int_at(ints, found.first, at);
-        PyObject *pair = make_pair(ints, left, found.second, at);
+        PyObject *left = int_at(builder, found.first, at);
+        PyObject *pair = make_pair(builder, left, found.second, at);
         if (!pair || PySet_Add(set, pair))
             Py_CLEAR(set);
         Py_XDECREF(left);
@@ -109,14 +138,14 @@ static PyObject *make_set(const struct ints *ints, struct found found) {
     return set;
 }
 
-static PyObject *make_dict(const struct ints *ints, struct found found) {
+static PyObject *make_dict(struct builder *builder, struct found found) {
     PyObject *dict = PyDict_New();
     for (size_t row = 0, at = 0; dict && at < found.second.count; row++) {
         PyObject *left = PyLong_FromSize_t(row);
         if (!left)
             Py_CLEAR(dict);
         for (; dict && at < (size_t)found.first.values[row + 1]; at++) {
-            PyObject *pair = make_pair(ints, left, found.second, at);
+            PyObject *pair = make_pair(builder, left, found.second, at);
             PyObject *value = pair ? PyFloat_FromDouble(found.distances[at]) : NULL;
             if (!value || PyDict_SetItem(dict, pair, value))
                 Py_CLEAR(dict);
@@ -128,18 +157,19 @@ static PyObject *make_dict(const struct ints *ints, struct found found) {
     return dict;
 }
 
-/* Keeps the interpreter's lock. Each entry takes `ids_each` of the shared ints. */
-static PyObject *convert(struct call *call, PyObject *(*make)(const struct ints *, struct found),
+/* Runs `make`, which uses `ids_each` ints for each entry. */
+static PyObject *convert(struct call *call, PyObject *(*make)(struct builder *, struct found),
                          size_t ids_each) {
     const size_t bound = take_size(call);
     const struct found found = take_found(call);
-    /* The collector would go through the growing result again and again, and find nothing. */
+    /* The garbage collector would go through the growing result again and again, and find nothing.
+     */
     const int collecting = PyGC_Disable();
-    struct ints ints = {0};
+    struct builder builder = {0};
     PyObject *result = NULL;
-    if (!call->failed && make_ints(&ints, bound, ids_each * found.second.count))
-        result = make(&ints, found);
-    free_ints(&ints);
+    if (!call->failed && make_ints(&builder, bound, ids_each * found.second.count))
+        result = make(&builder, found);
+    free_ints(&builder);
     if (collecting)
         PyGC_Enable();
     finish_call(call, NEARZ_OK);
@@ -182,7 +212,7 @@ FUNCTION(fill_entries) {
     return none_if(finish_call(call, NEARZ_OK));
 }
 
-/* A counting sort by id, which leaves each new row in order. `offsets` has one slot to spare. */
+/* A counting sort by id, which leaves each new row in order. `offsets` needs rows + 2 slots. */
 static void transpose(struct found found, size_t rows, int64_t *offsets, int64_t *ids,
                       double *distances) {
     memset(offsets, 0, (rows + 2) * sizeof *offsets);
@@ -205,7 +235,7 @@ FUNCTION(fill_transposed) {
     int64_t *ids = take_output(call);
     double *distances = take_output(call);
     const struct found found = take_found(call);
-    if (leave_python(call))
+    if (release_gil(call))
         transpose(found, rows, offsets, ids, distances);
     return none_if(finish_call(call, NEARZ_OK));
 }

@@ -1,4 +1,5 @@
-/* Results as scipy gives them. Lists, sets and dicts take longer to make than to find. */
+/* Turns results into the lists, sets and dicts that scipy returns. Making those takes longer than
+ * the search, so it is done in C. */
 #ifndef NEARZ_PYTHON_CONTAINERS_H
 #define NEARZ_PYTHON_CONTAINERS_H
 

@@ -1,7 +1,18 @@
 #include "handle.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <time.h>
+
+/* The GIL guards a handle's counts. In a build without the GIL, a critical section on the capsule
+ * does the same: it too is released while a thread waits, and by all other threads at a fork. */
+#ifdef Py_GIL_DISABLED
+#define BEGIN_GUARD(capsule) Py_BEGIN_CRITICAL_SECTION(capsule)
+#define END_GUARD() Py_END_CRITICAL_SECTION()
+#else
+#define BEGIN_GUARD(capsule) {
+#define END_GUARD() }
+#endif
 
 static const char capsule_name[] = "nearz_index";
 
@@ -13,22 +24,28 @@ struct handle {
     unsigned generation;
 };
 
-/* Rises in a forked child, whose handles then forget the threads that did not come along. */
+/* Counts forks. A handle from an earlier generation may count threads that this process lacks. */
 static unsigned generation;
 
-static _Thread_local struct hold *innermost;
+static _Thread_local struct index_lock *innermost;
 
 static void count_fork(void) {
     generation++;
 }
 
 bool watch_forks(void) {
-    return pthread_atfork(NULL, NULL, count_fork) == 0 || PyErr_NoMemory();
+    static atomic_bool watching;
+    if (atomic_exchange(&watching, true) || pthread_atfork(NULL, NULL, count_fork) == 0)
+        return true;
+    watching = false;
+    PyErr_NoMemory();
+    return false;
 }
 
 static void free_handle(PyObject *capsule) {
     struct handle *handle = PyCapsule_GetPointer(capsule, capsule_name);
-    if (!handle->changing) /* Otherwise a fork caught it half changed. */
+    /* An index that another thread was changing at a fork is not safe to free. */
+    if (!handle->changing)
         nearz_index_free(handle->index);
     PyMem_Free(handle);
 }
@@ -46,10 +63,10 @@ PyObject *wrap_index(nearz_index *index) {
     return capsule;
 }
 
-static size_t own_holds(const struct handle *handle) {
+static size_t locks_of_this_thread(const struct handle *handle) {
     size_t count = 0;
-    for (const struct hold *hold = innermost; hold; hold = hold->outer)
-        count += hold->handle == handle;
+    for (const struct index_lock *lock = innermost; lock; lock = lock->outer)
+        count += lock->handle == handle;
     return count;
 }
 
@@ -58,6 +75,7 @@ static bool refuse(const char *message) {
     return false;
 }
 
+/* Polling lets signal handlers run. 50 us trades a waiter's delay against its use of the CPU. */
 static bool pause_briefly(void) {
     PyThreadState *thread = PyEval_SaveThread();
     (void)nanosleep(&(struct timespec){0, 50000}, NULL);
@@ -66,7 +84,7 @@ static bool pause_briefly(void) {
 }
 
 /* Changes and searches take turns, so that a stream of either cannot shut the other out. A nested
- * call waits for no waiting call, which may itself be waiting for the call around it. */
+ * call goes ahead of the waiting ones, since they may be waiting for the call that encloses it. */
 static bool must_wait(const struct handle *handle, bool changing, bool nested) {
     if (handle->changing || (changing && handle->readers))
         return true;
@@ -78,38 +96,48 @@ static bool wait_for_turn(struct handle *handle, bool changing) {
     if (handle->generation != generation) {
         if (handle->changing)
             return refuse("another thread was changing this index when the process forked");
-        *handle = (struct handle){handle->index, own_holds(handle), .generation = generation};
+        *handle =
+            (struct handle){handle->index, locks_of_this_thread(handle), .generation = generation};
     }
-    if (changing && own_holds(handle))
+    if (changing && locks_of_this_thread(handle))
         return refuse("an index cannot be changed from within one of its own calls");
-    /* A hold of nothing, so that a signal handler's calls count as nested. */
-    struct hold waiting = {NULL, innermost, false};
+    /* This placeholder makes the calls of a signal handler count as nested while we wait. */
+    struct index_lock waiting = {.outer = innermost};
     size_t *queue = changing ? &handle->waiting_changes : &handle->waiting_readers;
-    bool patient = true;
+    bool uninterrupted = true;
     ++*queue;
     innermost = &waiting;
-    while (patient && must_wait(handle, changing, waiting.outer))
-        patient = pause_briefly();
+    while (uninterrupted && must_wait(handle, changing, waiting.outer))
+        uninterrupted = pause_briefly();
     innermost = waiting.outer;
     --*queue;
     handle->readers_turn &= handle->waiting_readers > 0;
-    return patient;
+    return uninterrupted;
 }
 
-nearz_index *hold_index(struct hold *hold, PyObject *object, bool changing) {
-    struct handle *handle = PyCapsule_GetPointer(object, capsule_name);
-    if (!handle || !wait_for_turn(handle, changing))
+nearz_index *lock_index(struct index_lock *lock, PyObject *capsule, bool changing) {
+    struct handle *handle = PyCapsule_GetPointer(capsule, capsule_name);
+    if (!handle)
         return NULL;
-    handle->changing = changing;
-    handle->readers += !changing;
-    *hold = (struct hold){handle, innermost, changing};
-    innermost = hold;
-    return handle->index;
+    nearz_index *index = NULL;
+    BEGIN_GUARD(capsule);
+    if (wait_for_turn(handle, changing)) {
+        handle->changing = changing;
+        handle->readers += !changing;
+        *lock = (struct index_lock){handle, capsule, innermost, changing};
+        innermost = lock;
+        index = handle->index;
+    }
+    END_GUARD();
+    return index;
 }
 
-void release_index(struct hold *hold) {
-    hold->handle->changing = false;
-    hold->handle->readers_turn |= hold->changing && hold->handle->waiting_readers;
-    hold->handle->readers -= !hold->changing;
-    innermost = hold->outer;
+void unlock_index(struct index_lock *lock) {
+    struct handle *handle = lock->handle;
+    BEGIN_GUARD(lock->capsule);
+    handle->changing = false;
+    handle->readers_turn |= lock->changing && handle->waiting_readers;
+    handle->readers -= !lock->changing;
+    END_GUARD();
+    innermost = lock->outer;
 }

@@ -1,5 +1,6 @@
-/* An index as Python holds it. Any number of calls may read it, or one may change it. The counts
- * that arrange this are guarded by the interpreter's lock. */
+/* An index as Python holds it, with a read-write lock: any number of calls may read it, or one may
+ * change it. Unlike the system's locks, this one can be waited for with Ctrl-C working, can be
+ * taken again from a callback, and survives a fork. */
 #ifndef NEARZ_PYTHON_HANDLE_H
 #define NEARZ_PYTHON_HANDLE_H
 
@@ -12,20 +13,24 @@
 
 struct handle;
 
-/* One call's use of an index. */
-struct hold {
+/* One call's lock on an index. */
+struct index_lock {
     struct handle *handle;
-    struct hold *outer; /* on this thread, if the call comes from a callback or a signal handler */
+    PyObject *capsule; /* which owns the handle */
+    /* The lock of the enclosing call on this thread, if this call comes from Python code that runs
+     * inside it, such as a callback or a signal handler. */
+    struct index_lock *outer;
     bool changing;
 };
 
+/* Prepares locks for forks. Returns false with an exception set if it cannot. */
 bool watch_forks(void);
 
-/* Takes over the index, also on failure. */
+/* Returns a capsule that owns the index. On failure the index is freed. */
 PyObject *wrap_index(nearz_index *index);
 
-/* Waits for its turn. Returns NULL with an exception set, or else release_index must follow. */
-nearz_index *hold_index(struct hold *hold, PyObject *object, bool changing);
-void release_index(struct hold *hold);
+/* Waits for the lock. Returns NULL with an exception set, or else unlock_index() must follow. */
+nearz_index *lock_index(struct index_lock *lock, PyObject *capsule, bool changing);
+void unlock_index(struct index_lock *lock);
 
 #endif

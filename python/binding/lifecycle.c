@@ -1,6 +1,6 @@
 #include "lifecycle.h"
 
-#include "block.h"
+#include "buffer.h"
 
 FUNCTION(build) {
     const nearz_points points = take_array(call, 0);
@@ -13,7 +13,7 @@ FUNCTION(build) {
     options.threads = common.threads;
     options.progress = common.progress;
     options.progress_context = common.progress_context;
-    options.partial = call->left > 0 && take_size(call);
+    options.partial = take_size(call) != 0;
     if (call->left > 0)
         options.device = (nearz_device)take_size(call);
     if (call->left > 0)
@@ -39,9 +39,10 @@ FUNCTION(describe) {
     const nearz_build_options options = nearz_index_options(index);
     const Py_ssize_t dims = (Py_ssize_t)nearz_index_dims(index);
     PyObject *description = Py_BuildValue(
-        "niidy#iIi", dims, nearz_index_type(index) == NEARZ_FLOAT32, (int)options.metric, options.p,
-        (const char *)options.periods, dims * (Py_ssize_t)sizeof(double), (int)options.engine,
-        options.threads, options.device_number);
+        "{sn si si sd sy# si sI si}", "dims", dims, "single",
+        nearz_index_type(index) == NEARZ_FLOAT32, "metric", (int)options.metric, "p", options.p,
+        "periods", (const char *)options.periods, dims * (Py_ssize_t)sizeof(double), "engine",
+        (int)options.engine, "threads", options.threads, "gpu", options.device_number);
     finish_call(call, NEARZ_OK);
     return description;
 }
@@ -56,7 +57,7 @@ FUNCTION(metadata) {
 }
 
 /* Calls a function while no change can be made, so that the sizes it reads stay true. */
-FUNCTION(steadily) {
+FUNCTION(with_read_lock) {
     (void)take_index(call);
     PyObject *function = take(call);
     PyObject *result = function ? PyObject_CallNoArgs(function) : NULL;
@@ -100,9 +101,9 @@ FUNCTION(compact) {
     return none_if(RUN(call, nearz_index_compact(index)));
 }
 
-/* The path as the user gave it, then as bytes that end in a zero; or None, then the file's bytes.
- */
-static nearz_points take_place(struct call *call, nearz_file_options *options) {
+/* Takes the options and two more arguments. For a file, these are the user's path object and its
+ * bytes, which end in a zero. For a file in memory, they are None and the file's contents. */
+static nearz_points take_file(struct call *call, nearz_file_options *options) {
     const nearz_search_options common = take_options(call);
     *options = nearz_file_defaults();
     options->threads = common.threads;
@@ -115,7 +116,7 @@ static nearz_points take_place(struct call *call, nearz_file_options *options) {
 FUNCTION(save) {
     const nearz_index *index = take_index(call);
     nearz_file_options options;
-    const nearz_points path = take_place(call, &options);
+    const nearz_points path = take_file(call, &options);
     const nearz_points extra = take_array(call, 0);
     options.metadata = extra.data;
     options.metadata_bytes = extra.dims;
@@ -123,13 +124,13 @@ FUNCTION(save) {
         return none_if(RUN(call, nearz_index_save(index, path.data, &options)));
     struct owned_array bytes = {NULL, 0, 1};
     return RUN(call, nearz_index_save_bytes(index, &options, &bytes.memory, &bytes.count))
-               ? wrap_arrays(&bytes, 1)
+               ? wrap_arrays(call, &bytes, 1)
                : NULL;
 }
 
 FUNCTION(load) {
     nearz_file_options options;
-    const nearz_points source = take_place(call, &options);
+    const nearz_points source = take_file(call, &options);
     options.map = take_size(call) != 0;
     nearz_index *index = NULL;
     return RUN(call, call->path == Py_None
@@ -141,7 +142,7 @@ FUNCTION(load) {
 
 PyMethodDef lifecycle_functions[] = {
     ENTRY(build),          ENTRY(sizes),   ENTRY(describe), ENTRY(metadata),
-    ENTRY(steadily),       ENTRY(points),  ENTRY(tree),     ENTRY(add),
+    ENTRY(with_read_lock), ENTRY(points),  ENTRY(tree),     ENTRY(add),
     ENTRY(remove_ids),     ENTRY(compact), ENTRY(save),     ENTRY(load),
     {NULL, NULL, 0, NULL},
 };

@@ -1,230 +1,72 @@
 /* nearz._core: one function for each of the library's. _core.pyi lists their arguments. */
-#include "block.h"
+#include "buffer.h"
 #include "containers.h"
+#include "library.h"
 #include "lifecycle.h"
+#include "predict.h"
+#include "search.h"
 #include "shards.h"
 #include "spans.h"
 
-static size_t type_bytes(nearz_type type) {
-    return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
-}
+/* Other packages have a file named _core too. threadpoolctl tells ours by this symbol. */
+Py_EXPORTED_SYMBOL const char nearz_python_binding[] = NEARZ_VERSION;
 
-FUNCTION(query) {
-    const nearz_index *index = take_index(call);
-    nearz_search_options options = take_options(call);
-    const nearz_points queries = take_array(call, 0);
-    options.max_distance = take_double(call);
-    const nearz_table table = take_table(call);
-    /* One walk through a tree is never interrupted, and is quicker without a callback. */
-    if (!call->failed && queries.count == 1 && call->progress == Py_None &&
-        nearz_index_engine(index) != NEARZ_ENGINE_SCAN)
-        options.progress = NULL;
-    return none_if(RUN(call, nearz_query(index, &queries, &options, &table)));
-}
-
-FUNCTION(graph) {
-    const nearz_index *index = take_index(call);
-    nearz_search_options options = take_options(call);
-    const nearz_self self = take_size(call) ? NEARZ_SELF_FIRST : NEARZ_SELF_LEFT_OUT;
-    const size_t first = take_size(call);
-    options.max_distance = take_double(call);
-    const nearz_table table = take_table(call);
-    return none_if(RUN(call, nearz_graph(index, self, first, &options, &table)));
-}
-
-/* The arguments that radius searches start with. */
-struct ball {
-    const nearz_index *index;
-    nearz_search_options options;
-    nearz_points storage;
-    const nearz_points *queries;
-    nearz_radii radii;
+static PyMethodDef *const function_tables[] = {
+    container_functions, library_functions, lifecycle_functions, predict_functions,
+    search_functions,    shard_functions,   span_functions,
 };
 
-static void take_ball(struct call *call, struct ball *ball) {
-    ball->index = take_index(call);
-    ball->options = take_options(call);
-    ball->queries = take_queries(call, &ball->storage);
-    ball->radii = take_radii(call);
+static bool fill_state(struct module_state *state) {
+    PyObject *errors = PyImport_ImportModule("nearz._errors");
+    const bool filled = errors &&
+                        (state->device_error = PyObject_GetAttrString(errors, "DeviceError")) &&
+                        (state->row_error = PyObject_GetAttrString(errors, "RowError")) &&
+                        (state->buffer_type = PyType_FromSpec(&buffer_spec)) &&
+                        (state->span_type = PyType_FromSpec(&span_spec));
+    Py_XDECREF(errors);
+    return filled;
 }
 
-static void take_list_options(struct call *call, nearz_search_options *options) {
-    options->order = (nearz_order)take_size(call);
-    options->omit_distances = !take_size(call);
+static int execute_module(PyObject *module) {
+    if (!watch_forks() || !fill_state(PyModule_GetState(module)))
+        return -1;
+    for (size_t i = 0; i < sizeof function_tables / sizeof(PyMethodDef *); i++)
+        if (PyModule_AddFunctions(module, function_tables[i]) < 0)
+            return -1;
+    return PyModule_AddStringConstant(module, "__version__", nearz_version());
 }
 
-static PyObject *wrap_lists(const nearz_lists *lists) {
-    const size_t count = lists->offsets ? (size_t)lists->offsets[lists->rows] : 0;
-    const struct owned_array arrays[] = {{lists->offsets, lists->rows + 1, sizeof(int64_t)},
-                                         {lists->ids, count, sizeof(int64_t)},
-                                         {lists->distances, count, type_bytes(lists->type)}};
-    return wrap_arrays(arrays, 3);
+static int visit_state(PyObject *module, visitproc visit, void *arg) {
+    const struct module_state *state = PyModule_GetState(module);
+    Py_VISIT(state->buffer_type);
+    Py_VISIT(state->span_type);
+    Py_VISIT(state->device_error);
+    Py_VISIT(state->row_error);
+    return 0;
 }
 
-FUNCTION(count_within) {
-    struct ball ball;
-    take_ball(call, &ball);
-    ball.options.max_count = take_size(call);
-    int64_t *counts = take_output(call);
-    return none_if(
-        RUN(call, nearz_count(ball.index, ball.queries, ball.radii, &ball.options, counts)));
+/* Nothing in the state refers back to the module, so no m_clear is needed to break a cycle. */
+static void free_state(void *module) {
+    struct module_state *state = PyModule_GetState(module);
+    Py_CLEAR(state->buffer_type);
+    Py_CLEAR(state->span_type);
+    Py_CLEAR(state->device_error);
+    Py_CLEAR(state->row_error);
 }
 
-FUNCTION(count_pairs) {
-    struct ball ball;
-    take_ball(call, &ball);
-    int64_t *counts = take_output(call);
-    return none_if(
-        RUN(call, nearz_count_pairs(ball.index, ball.queries, ball.radii, &ball.options, counts)));
-}
-
-FUNCTION(weigh_pairs) {
-    struct ball ball;
-    take_ball(call, &ball);
-    const double *weights = take_array(call, 0).data;
-    const double *other_weights = take_array(call, 0).data;
-    double *sums = take_output(call);
-    return none_if(RUN(call, nearz_weigh_pairs(ball.index, weights, ball.queries, other_weights,
-                                               ball.radii, &ball.options, sums)));
-}
-
-FUNCTION(within) {
-    struct ball ball;
-    take_ball(call, &ball);
-    take_list_options(call, &ball.options);
-    nearz_lists lists = {0};
-    return RUN(call, nearz_within(ball.index, ball.queries, ball.radii, &ball.options, &lists))
-               ? wrap_lists(&lists)
-               : NULL;
-}
-
-FUNCTION(within_chunk) {
-    struct ball ball;
-    take_ball(call, &ball);
-    take_list_options(call, &ball.options);
-    const int64_t *counts = take_array(call, 0).data;
-    const size_t first = take_size(call);
-    const size_t max_bytes = take_size(call);
-    nearz_lists lists = {0};
-    return RUN(call, nearz_within_chunk(ball.index, ball.queries, ball.radii, counts, first,
-                                        max_bytes, &ball.options, &lists))
-               ? wrap_lists(&lists)
-               : NULL;
-}
-
-FUNCTION(pairs) {
-    const nearz_index *index = take_index(call);
-    nearz_search_options options = take_options(call);
-    const double radius = take_double(call);
-    take_list_options(call, &options);
-    nearz_pair_list list = {0};
-    if (!RUN(call, nearz_pairs(index, radius, &options, &list)))
-        return NULL;
-    const struct owned_array arrays[] = {{list.first, list.count, sizeof(int64_t)},
-                                         {list.second, list.count, sizeof(int64_t)},
-                                         {list.distances, list.count, type_bytes(list.type)}};
-    return wrap_arrays(arrays, 3);
-}
-
-FUNCTION(in_box) {
-    const nearz_index *index = take_index(call);
-    const nearz_search_options options = take_options(call);
-    const double *low = take_array(call, 0).data;
-    const double *high = take_array(call, 0).data;
-    nearz_lists lists = {0};
-    return RUN(call, nearz_in_box(index, low, high, &options, &lists)) ? wrap_lists(&lists) : NULL;
-}
-
-/* The arguments that predictions start with. */
-struct ballot {
-    const nearz_index *index;
-    nearz_search_options options;
-    nearz_points storage;
-    const nearz_points *queries;
-    nearz_voting voting;
-    nearz_points responses; /* labels or targets, a row for each point */
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, (void *)execute_module},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0, NULL},
 };
 
-static void take_ballot(struct call *call, struct ballot *ballot) {
-    ballot->index = take_index(call);
-    ballot->options = take_options(call);
-    ballot->queries = take_queries(call, &ballot->storage);
-    ballot->options.max_distance = take_double(call);
-    ballot->voting = nearz_voting_defaults();
-    ballot->voting.k = take_size(call);
-    ballot->voting.weighting = (nearz_weighting)take_size(call);
-    ballot->voting.sample_weights = take_array(call, 0).data;
-    ballot->responses = take_array(call, 0);
-}
-
-FUNCTION(classify) {
-    struct ballot ballot;
-    take_ballot(call, &ballot);
-    const nearz_labels labels = {ballot.responses.data, ballot.responses.count,
-                                 ballot.responses.dims, take_size(call)};
-    ballot.voting.ties = (nearz_ties)take_size(call);
-    int32_t *winners = take_output(call);
-    double *shares = take_output(call);
-    double *scores = take_output(call);
-    return none_if(
-        RUN(call, scores ? nearz_score_labels(ballot.index, labels, &ballot.voting, &ballot.options,
-                                              scores)
-                         : nearz_classify(ballot.index, ballot.queries, labels, &ballot.voting,
-                                          &ballot.options, winners, shares)));
-}
-
-FUNCTION(regress) {
-    struct ballot ballot;
-    take_ballot(call, &ballot);
-    const nearz_targets targets = {ballot.responses.data, ballot.responses.count,
-                                   ballot.responses.dims};
-    double *means = take_output(call);
-    double *scores = take_output(call);
-    return none_if(RUN(call, scores ? nearz_score_targets(ballot.index, targets, &ballot.voting,
-                                                          &ballot.options, scores)
-                                    : nearz_regress(ballot.index, ballot.queries, targets,
-                                                    &ballot.voting, &ballot.options, means)));
-}
-
-enum morton_action { ENCODE, DECODE, ARGSORT };
-
-FUNCTION(morton) {
-    const size_t action = take_size(call);
-    nearz_morton_format format;
-    format.dims = take_size(call);
-    format.number = (nearz_number)take_size(call);
-    format.bytes = (unsigned)take_size(call);
-    format.bits = (unsigned)take_size(call);
-    const nearz_points from = take_array(call, 0);
-    void *to = take_output(call);
-    return none_if(
-        RUN(call, action == ENCODE   ? nearz_morton_encode(format, from.data, from.count, to)
-                  : action == DECODE ? nearz_morton_decode(format, from.data, from.count, to)
-                                     : nearz_morton_argsort(format, from.data, from.count, to)));
-}
-
-FUNCTION(instruction_set) {
-    (void)call;
-    return Py_BuildValue("z", nearz_instruction_set());
-}
-
-static PyMethodDef functions[] = {
-    ENTRY(query),           ENTRY(graph),          ENTRY(count_within), ENTRY(count_pairs),
-    ENTRY(weigh_pairs),     ENTRY(within),         ENTRY(within_chunk), ENTRY(pairs),
-    ENTRY(in_box),          ENTRY(classify),       ENTRY(regress),      ENTRY(morton),
-    ENTRY(instruction_set), {NULL, NULL, 0, NULL},
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, .m_name = "nearz._core",   .m_size = sizeof(struct module_state),
+    .m_slots = slots,      .m_traverse = visit_state, .m_free = free_state,
 };
-
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "nearz._core",
-                                 .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyObject *module = make_block_type() && watch_forks() ? PyModule_Create(&definition) : NULL;
-    if (module && (!add_span_functions(module) || !add_device_error(module) ||
-                   PyModule_AddFunctions(module, container_functions) < 0 ||
-                   PyModule_AddFunctions(module, lifecycle_functions) < 0 ||
-                   PyModule_AddFunctions(module, shard_functions) < 0 ||
-                   PyModule_AddStringConstant(module, "__version__", nearz_version()) < 0))
-        Py_CLEAR(module);
-    return module;
+    return PyModuleDef_Init(&definition);
 }

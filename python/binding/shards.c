@@ -69,7 +69,7 @@ FUNCTION(shard_reach) {
     return none_if(RUN(call, nearz_shard_reach(space, &mapped, &reach)));
 }
 
-/* An array of items of 4 or 8 bytes, and which of its rows are meant: all, in order, if NULL. */
+/* Some rows of an array whose items have 4 or 8 bytes. NULL `rows` selects all, in order. */
 struct selection {
     char *data;
     size_t item_bytes, row_bytes, array_rows;
@@ -120,11 +120,12 @@ static bool copy_rows(const struct selection from, const struct selection to) {
     return true;
 }
 
-/* Twice as fast as NumPy's indexing. Items of unlike sizes are integers. */
+/* Copies selected rows, twice as fast as NumPy's indexing. If the two arrays' items differ in size,
+ * they must be integers. */
 FUNCTION(shard_copy) {
     const struct selection from = take_selection(call, 0);
     const struct selection to = take_selection(call, PyBUF_WRITABLE);
-    const bool copied = leave_python(call) && copy_rows(from, to);
+    const bool copied = release_gil(call) && copy_rows(from, to);
     if (!finish_call(call, NEARZ_OK))
         return NULL;
     if (!copied)

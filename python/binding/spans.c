@@ -8,7 +8,7 @@
 static const char plain_name[] = "dltensor";
 static const char versioned_name[] = "dltensor_versioned";
 
-/* An array of our own. Other libraries may let go of it on any thread, without the interpreter. */
+/* An array of our own. Other libraries may release it on any thread, without the GIL. */
 struct owned {
     atomic_size_t users;
     struct dl_tensor tensor;
@@ -17,16 +17,15 @@ struct owned {
 
 struct span {
     PyObject base;
-    /* One or the other. A capsule is never marked as used, so it frees its tensor when it goes. */
+    /* A borrowed span has the producer's capsule, and one of our own has `owned`. We never mark the
+     * capsule as consumed, so its destructor frees the tensor. */
     PyObject *capsule;
     struct owned *owned;
     const struct dl_tensor *tensor;
     Py_ssize_t shape[2];
 };
 
-static PyTypeObject *span_type;
-
-static void let_go(struct owned *owned) {
+static void release_owned(struct owned *owned) {
     if (atomic_fetch_sub(&owned->users, 1) == 1) {
         nearz_device_free(owned->tensor.data);
         free(owned);
@@ -53,18 +52,17 @@ static int view_span(PyObject *object, Py_buffer *view, int flags) {
 static void free_span(PyObject *object) {
     const struct span *span = (struct span *)object;
     Py_XDECREF(span->capsule);
-    if (span->owned) { /* It waits for the device. */
+    if (span->owned) { /* Freeing waits for the device, so release the GIL. */
         PyThreadState *thread = PyEval_SaveThread();
-        let_go(span->owned);
+        release_owned(span->owned);
         PyEval_RestoreThread(thread);
     }
-    PyObject_Free(object);
-    Py_DECREF(span_type);
+    free_instance(object);
 }
 
 /* A flat tensor is one row. */
-static struct span *make_span(const struct dl_tensor *tensor) {
-    struct span *span = PyObject_New(struct span, span_type);
+static struct span *make_span(const struct call *call, const struct dl_tensor *tensor) {
+    struct span *span = PyObject_New(struct span, (PyTypeObject *)state_of(call)->span_type);
     if (span)
         *span = (struct span){span->base, .tensor = tensor,
                               .shape = {tensor->ndim > 1 ? tensor->shape[0] : 1,
@@ -97,7 +95,7 @@ static const struct dl_tensor *tensor_in(PyObject *capsule) {
 FUNCTION(span_borrow) {
     PyObject *capsule = take(call);
     const struct dl_tensor *tensor = capsule ? tensor_in(capsule) : NULL;
-    struct span *span = tensor ? make_span(tensor) : NULL;
+    struct span *span = tensor ? make_span(call, tensor) : NULL;
     if (span)
         span->capsule = Py_NewRef(capsule);
     return (PyObject *)span;
@@ -127,17 +125,17 @@ FUNCTION(span_new) {
                              1, owned->shape, owned->strides, 0},
                             {(int64_t)first, (int64_t)second},
                             {(int64_t)second, 1}};
-    struct span *span = make_span(&owned->tensor);
+    struct span *span = make_span(call, &owned->tensor);
     if (span)
         span->owned = owned;
     else
-        let_go(owned);
+        release_owned(owned);
     return (PyObject *)span;
 }
 
 static const struct span *take_span(struct call *call) {
     PyObject *object = take(call);
-    if (object && Py_TYPE(object) != span_type) {
+    if (object && (PyObject *)Py_TYPE(object) != state_of(call)->span_type) {
         PyErr_SetString(PyExc_TypeError, "expected a span");
         call->failed = true;
     }
@@ -163,16 +161,16 @@ FUNCTION(span_copy) {
 }
 
 static void delete_plain(struct dl_managed *managed) {
-    let_go(managed->context);
+    release_owned(managed->context);
     free(managed);
 }
 
 static void delete_versioned(struct dl_versioned *managed) {
-    let_go(managed->context);
+    release_owned(managed->context);
     free(managed);
 }
 
-/* Whoever takes the tensor renames the capsule. */
+/* A consumer renames the capsule, so one that still has its name still owns its tensor. */
 static void drop_capsule(PyObject *capsule) {
     if (PyCapsule_IsValid(capsule, plain_name))
         delete_plain(PyCapsule_GetPointer(capsule, plain_name));
@@ -207,14 +205,13 @@ FUNCTION(span_export) {
     return capsule;
 }
 
-bool add_span_functions(PyObject *module) {
-    static PyType_Slot slots[] = {
-        {Py_bf_getbuffer, (void *)view_span}, {Py_tp_dealloc, (void *)free_span}, {0, NULL}};
-    static PyType_Spec spec = {"nearz._core.Span", sizeof(struct span), 0,
-                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-    static PyMethodDef functions[] = {ENTRY(span_borrow), ENTRY(span_new),
-                                      ENTRY(span_layout), ENTRY(span_copy),
-                                      ENTRY(span_export), {NULL, NULL, 0, NULL}};
-    span_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return span_type && PyModule_AddFunctions(module, functions) == 0;
-}
+static PyType_Slot slots[] = {
+    {Py_bf_getbuffer, (void *)view_span}, {Py_tp_dealloc, (void *)free_span}, {0, NULL}};
+
+PyType_Spec span_spec = {"nearz._core.Span", sizeof(struct span), 0,
+                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+
+PyMethodDef span_functions[] = {
+    ENTRY(span_borrow), ENTRY(span_new),    ENTRY(span_layout),
+    ENTRY(span_copy),   ENTRY(span_export), {NULL, NULL, 0, NULL},
+};

@@ -5,6 +5,7 @@
 
 #include "call.h"
 
-bool add_span_functions(PyObject *module);
+extern PyType_Spec span_spec;
+extern PyMethodDef span_functions[];
 
 #endif

@@ -8,8 +8,9 @@ from importlib import import_module
 TYPE_CHECKING = False  # Importing typing would double the start-up time.
 if TYPE_CHECKING:
     from nearz import morton
-    from nearz._core import DeviceError, instruction_set
+    from nearz._core import instruction_set
     from nearz._device import DeviceArray
+    from nearz._errors import DeviceError, RowError
     from nearz._index import Index, load
     from nearz._predict import ChosenK, Classifier, Regressor
     from nearz._results import Lists, Neighbors, Pairs, Tree
@@ -27,6 +28,7 @@ __all__ = [
     "Neighbors",
     "Pairs",
     "Regressor",
+    "RowError",
     "Tree",
     "instruction_set",
     "load",
@@ -45,7 +47,8 @@ _HOMES = {
     "Classifier": "_predict",
     "Regressor": "_predict",
     "DeviceArray": "_device",
-    "DeviceError": "_core",
+    "DeviceError": "_errors",
+    "RowError": "_errors",
     "morton": "morton",
     "instruction_set": "_core",
     "read_points": "io",

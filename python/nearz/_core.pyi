@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from numpy.typing import NDArray
 
@@ -12,24 +12,38 @@ class _Span: ...
 _Data: TypeAlias = _Array | _Span
 # Threads, progress and mask.
 _Options: TypeAlias = tuple[int, Callable[[int, int], object] | None, _Data | None]
-_Blocks: TypeAlias = tuple[memoryview, memoryview, memoryview | None]
+# The three arrays of lists or of pairs, in the library's memory.
+_Buffers: TypeAlias = tuple[memoryview, memoryview, memoryview | None]
 
 class _Handle: ...
-class DeviceError(RuntimeError): ...
+
+class _Description(TypedDict):
+    dims: int
+    single: int  # whether the type is float32
+    metric: int
+    p: float
+    periods: bytes | None
+    engine: int
+    threads: int
+    gpu: int  # negative for the CPU
 
 # What classify and regress start with.
-_Ballot: TypeAlias = tuple[_Handle, _Options, _Array | None, float, int, int, _Array | None, _Array]
+_Prediction: TypeAlias = tuple[
+    _Handle, _Options, _Array | None, float, int, int, _Array | None, _Array
+]
 
 __version__: str
 
-# These take what `within` or `pairs` returned. Every id is below `bound`.
-def as_lists(bound: int, /, *lists: *_Blocks) -> list[list[int]]: ...
-def as_dict(bound: int, /, *lists: *_Blocks) -> dict[tuple[int, int], float]: ...
-def as_set(bound: int, /, *pairs: *_Blocks) -> set[tuple[int, int]]: ...
-def fill_entries(entries: _Array, /, *lists: *_Blocks) -> None: ...
-def fill_pairs(rows: _Array, /, *pairs: *_Blocks) -> None: ...
+# These take the fields of Lists or of Pairs. Every id is below `bound`.
+_Found: TypeAlias = tuple[_Array, _Array, _Array | None]
+
+def as_lists(bound: int, /, *lists: *_Found) -> list[list[int]]: ...
+def as_dict(bound: int, /, *lists: *_Found) -> dict[tuple[int, int], float]: ...
+def as_set(bound: int, /, *pairs: *_Found) -> set[tuple[int, int]]: ...
+def fill_entries(entries: _Array, /, *lists: *_Found) -> None: ...
+def fill_pairs(rows: _Array, /, *pairs: *_Found) -> None: ...
 def fill_transposed(
-    bound: int, offsets: _Array, ids: _Array, distances: _Array | None, /, *lists: *_Blocks
+    bound: int, offsets: _Array, ids: _Array, distances: _Array | None, /, *lists: *_Found
 ) -> None: ...
 def instruction_set() -> str | None: ...
 def build(
@@ -39,15 +53,15 @@ def build(
     box: _Array | None,
     engine: int,
     options: _Options,
-    partial: bool = False,
+    partial: bool,
     device: int = 0,
     device_number: int = ...,
     /,
 ) -> _Handle: ...
 def sizes(index: _Handle, /) -> tuple[int, int, int]: ...
-def describe(index: _Handle, /) -> tuple[int, int, int, float, bytes | None, int, int, int]: ...
+def describe(index: _Handle, /) -> _Description: ...
 def metadata(index: _Handle, /) -> bytes: ...
-def steadily(index: _Handle, function: Callable[[], _Result], /) -> _Result: ...
+def with_read_lock(index: _Handle, function: Callable[[], _Result], /) -> _Result: ...
 def points(index: _Handle, rows: _Array | None, ids: _Array | None, /) -> None: ...
 def tree(
     index: _Handle, nodes: _Array | None, boxes: _Array | None, order: _Array | None, /
@@ -88,13 +102,18 @@ def count_within(
     /,
 ) -> None: ...
 def count_pairs(
-    index: _Handle, options: _Options, others: _Array | None, radii: _Array, counts: _Array, /
+    index: _Handle,
+    options: _Options,
+    others: _Array | None,
+    radii: _Array | float,
+    counts: _Array,
+    /,
 ) -> None: ...
 def weigh_pairs(
     index: _Handle,
     options: _Options,
     others: _Array | None,
-    radii: _Array,
+    radii: _Array | float,
     weights: _Array | None,
     other_weights: _Array | None,
     sums: _Array,
@@ -108,23 +127,23 @@ def within(
     order: int,
     distances: bool,
     /,
-) -> _Blocks: ...
+) -> _Buffers: ...
 def within_chunk(
     index: _Handle,
     options: _Options,
     queries: _Array | None,
-    radii: _Array,
+    radii: _Array | float,
     order: int,
     distances: bool,
     counts: _Array,
     first: int,
     max_bytes: int,
     /,
-) -> _Blocks: ...
+) -> _Buffers: ...
 def pairs(
     index: _Handle, options: _Options, radius: float, order: int, distances: bool, /
-) -> _Blocks: ...
-def in_box(index: _Handle, options: _Options, low: _Array, high: _Array, /) -> _Blocks: ...
+) -> _Buffers: ...
+def in_box(index: _Handle, options: _Options, low: _Array, high: _Array, /) -> _Buffers: ...
 def classify(
     index: _Handle,
     options: _Options,

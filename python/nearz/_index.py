@@ -11,19 +11,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
 from nearz._device import DeviceArray, borrow_mask, borrow_rows, is_on_gpu
+from nearz._frames import column_order
 from nearz._inputs import (
     FLOAT64,
     INT64,
     Floats,
     Progress,
-    as_doubles,
+    as_number,
+    as_radii,
     at_least,
     options,
     per_axis,
     per_row,
 )
-from nearz._results import Lists, Neighbors, Pairs, as_csr, as_lists
-from nearz._store import Path, Store, encode_path, steady
+from nearz._results import Lists, Neighbors, Pairs, as_csr, as_lists, with_self
+from nearz._store import Path, Store, encode_path, read_locked
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -40,6 +42,8 @@ class Index(Store):
     same bits from every engine. Distances are float32 if the points and the queries both are, and
     otherwise float64. Radii are inclusive. Any number of threads may search one index at once.
 
+    An index of a data frame remembers the column names, and matches later frames by them.
+
     `p` goes with the metric "minkowski". "haversine" takes (latitude, longitude) in degrees and
     measures in metres. `box` makes space periodic: one length, or one per axis with 0 for an open
     axis.
@@ -48,7 +52,8 @@ class Index(Store):
     that are on the GPU already, and then answers with `DeviceArray`s.
 
     Searches share three options. `mask[i]` False hides point i. `threads` limits the threads; None
-    is the index's setting, which by default is the CPUs that the process may use.
+    is the index's setting, which by default is the CPUs that the process may use, or fewer
+    under threadpoolctl or OMP_NUM_THREADS.
     `progress(done, total)` is called now and then, and an exception from it cancels the call.
     """
 
@@ -69,6 +74,8 @@ class Index(Store):
         Results have shape (m, k), or (k,) for one flat point.
         """
         k = at_least(1, k, "k")
+        if max_distance is not inf:
+            max_distance = as_number(max_distance, "max_distance")
         if self._gpu is None:
             common: _core._Options = options(threads, progress, mask)
         else:
@@ -92,7 +99,7 @@ class Index(Store):
         _core.query(self._handle, common, span, max_distance, *spans)
         return result
 
-    @steady
+    @read_locked
     def graph(
         self,
         k: SupportsIndex,
@@ -119,10 +126,11 @@ class Index(Store):
         else:
             result = table = Neighbors(np.empty(shape, self._dtype), np.empty(shape, INT64))
         common = (_gpu_options if self._gpu else options)(threads, progress, mask)
-        _core.graph(self._handle, common, bool(include_self), rows.start, max_distance, *table)
+        limit = as_number(max_distance, "max_distance")
+        _core.graph(self._handle, common, bool(include_self), rows.start, limit, *table)
         return result
 
-    @steady
+    @read_locked
     def sparse_graph(
         self,
         k: SupportsIndex | None = None,
@@ -136,20 +144,20 @@ class Index(Store):
         """Return the graph of the `k` nearest, of those within `radius`, or of both, for scipy.
 
         Entries are distances, nearest first in each row. Zero distances are stored.
+        `include_self` puts each point first in its own row, as in `graph`.
         """
         common: dict[str, Any] = {"mask": mask, "threads": threads, "progress": progress}
         if k is not None:
-            cap = inf if radius is None else radius
+            cap = inf if radius is None else as_number(radius, "radius")
             k = min(at_least(1, k, "k"), self.id_count + 1)
             nearest = self.graph(k, include_self=include_self, max_distance=cap, **common)
             nearest = Neighbors._make(map(np.asarray, nearest))  # from a GPU
             return as_csr(as_lists(nearest, self.id_count), self.id_count)
         if radius is None:
             raise ValueError("sparse_graph needs k, radius or both")
-        lists = self.within(self.points() if include_self else None, radius, **common)
-        if include_self and len(self) < self.id_count:  # Removed points get empty rows.
-            rows = np.searchsorted(self.ids(), np.arange(self.id_count + 1))
-            lists = lists._replace(offsets=lists.offsets[rows])
+        lists = self.within(None, radius, **common)
+        if include_self:
+            lists = with_self(lists, self.ids())
         return as_csr(lists, self.id_count)
 
     def within(
@@ -171,8 +179,8 @@ class Index(Store):
         """
         array, radii = self._balls(queries, radius)
         common = options(threads, progress, mask)
-        blocks = _core.within(self._handle, common, array, radii, list_order(sort), bool(distances))
-        return Lists(*self._arrays(blocks, array))
+        found = _core.within(self._handle, common, array, radii, _order(sort), bool(distances))
+        return tuple.__new__(Lists, self._arrays(found, array))
 
     def within_chunks(
         self,
@@ -192,7 +200,7 @@ class Index(Store):
         """
         array, radii = self._balls(queries, radius)
         budget = min(at_least(1, max_bytes, "max_bytes"), sys.maxsize)
-        form = (options(threads, None, mask), array, radii, list_order(sort), bool(distances))
+        form = (options(threads, None, mask), array, radii, _order(sort), bool(distances))
         sizes = _core.sizes(self._handle)[:2]
         counts = np.atleast_1d(self.count(array, radii, mask=mask, threads=threads))
 
@@ -206,7 +214,7 @@ class Index(Store):
         def chunks(first: int = 0) -> Iterator[tuple[range, Lists]]:
             while first < len(counts):
                 # Only the caller holds a chunk, and so can free it before the next.
-                chunk = [_core.steadily(self._handle, partial(chunk_from, first))]
+                chunk = [_core.with_read_lock(self._handle, partial(chunk_from, first))]
                 rows = range(first, first := first + len(chunk[0].offsets) - 1)
                 yield rows, chunk.pop()
 
@@ -227,11 +235,13 @@ class Index(Store):
         most = sys.maxsize if cap is None else min(at_least(0, cap, "cap"), sys.maxsize)
         common = options(threads, progress, mask)
         if array is None:
-            return _core.steadily(self._handle, partial(self._count, common, None, radii, most))
+            return _core.with_read_lock(
+                self._handle, partial(self._count, common, None, radii, most)
+            )
         return self._count(common, array, radii, most)
 
     def _count(
-        self, common: "_core._Options", queries: Floats | None, radii: Floats, most: int
+        self, common: "_core._Options", queries: Floats | None, radii: float | Floats, most: int
     ) -> NDArray[np.int64]:
         counts = np.empty(self.id_count if queries is None else queries.shape[:-1], INT64)
         _core.count_within(self._handle, common, queries, radii, most, counts)
@@ -249,10 +259,11 @@ class Index(Store):
     ) -> Pairs:
         """List each pair of points within `radius` once, in order of first and then of second."""
         common = options(threads, progress, mask)
-        blocks = _core.pairs(self._handle, common, radius, list_order(sort), bool(distances))
-        return Pairs(*self._arrays(blocks, None))
+        radius = as_number(radius, "radius")
+        found = _core.pairs(self._handle, common, radius, _order(sort), bool(distances))
+        return tuple.__new__(Pairs, self._arrays(found, None))
 
-    @steady
+    @read_locked
     def count_pairs(
         self,
         radii: ArrayLike,
@@ -268,8 +279,11 @@ class Index(Store):
 
         Pairs are between this index and `other` or, without it, those that `pairs` lists.
         With weights, a pair counts as the product of its points' weights, and sums are float64.
+        The weights of an index's points go by id.
         """
-        array, steps = self._balls(other.points() if isinstance(other, Index) else other, radii)
+        if isinstance(other, Index):
+            other, other_weights = other._as_other(self, other_weights)
+        array, steps = self._balls(other, radii)
         common = (self._handle, options(threads, progress, mask), array, steps)
         if weights is None and other_weights is None:
             totals = np.empty(np.shape(radii), INT64)
@@ -284,6 +298,15 @@ class Index(Store):
         _core.weigh_pairs(*common, *both, sums)
         return sums[()]
 
+    @read_locked
+    def _as_other(self, index: "Index", weights: ArrayLike | None) -> tuple[Floats, Floats | None]:
+        """Return the points with their columns in the order of `index`, and their weights."""
+        rows, by_id = self.points(), per_row(weights, self.id_count, "other_weights")
+        if self._columns is not None:
+            order = column_order(self._columns, index._columns, index._geographic, "other")
+            rows = rows if order is None else rows[:, order]
+        return rows, None if by_id is None else by_id[self.ids()]
+
     def in_box(
         self,
         low: ArrayLike,
@@ -296,21 +319,23 @@ class Index(Store):
 
         On a periodic axis and for longitudes, `low` may exceed `high` to cross the seam.
         """
-        bounds = per_axis(low, self._dims, "low"), per_axis(high, self._dims, "high")
-        return np.frombuffer(
-            _core.in_box(self._handle, options(threads, None, mask), *bounds)[1], INT64
-        )
+        low = per_axis(self._by_name(low, "low"), self._dims, "low")
+        high = per_axis(self._by_name(high, "high"), self._dims, "high")
+        found = _core.in_box(self._handle, options(threads, None, mask), low, high)
+        return np.frombuffer(found[1], INT64)
 
-    def _balls(self, queries: ArrayLike | None, radius: ArrayLike) -> tuple[Floats | None, Floats]:
-        return None if queries is None else self._rows(queries), as_doubles(radius, "radius")
+    def _balls(
+        self, queries: ArrayLike | None, radius: ArrayLike
+    ) -> tuple[Floats | None, float | Floats]:
+        return None if queries is None else self._rows(queries), as_radii(radius)
 
     def _result_dtype(self, queries: Floats | None) -> np.dtype[np.floating[Any]]:
         return self._dtype if queries is None or queries.itemsize == 4 else FLOAT64
 
     def _arrays(
-        self, blocks: tuple[memoryview, memoryview, memoryview | None], queries: Floats | None
+        self, buffers: "_core._Buffers", queries: Floats | None
     ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats | None]:
-        first, second, distances = blocks
+        first, second, distances = buffers
         return (
             np.frombuffer(first, INT64),
             np.frombuffer(second, INT64),
@@ -331,10 +356,10 @@ def load(
     file may then be deleted or saved over, but must not be written into.
     """
     handle = _core.load(options(threads, progress, None), path, encode_path(path), bool(mmap))
-    return Index.__new__(Index)._adopt(handle)
+    return Index.__new__(Index)._adopt_loaded(handle)
 
 
-def list_order(sort: Sort) -> int:
+def _order(sort: Sort) -> int:
     if sort not in _ORDERS:
         raise ValueError(f'sort must be True, False or "id", not {sort!r}')
     return _ORDERS.index(sort)

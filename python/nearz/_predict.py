@@ -10,7 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
 from nearz._index import Index
-from nearz._inputs import FLOAT64, Floats, Progress, as_floats, at_least, choice, options, per_row
+from nearz._inputs import (
+    FLOAT64,
+    Floats,
+    Progress,
+    as_floats,
+    as_number,
+    at_least,
+    choice,
+    options,
+    per_row,
+    refuse_any,
+)
+from nearz._labels import as_labels, number_classes, with_default
 from nearz.scaling import unit_of
 
 Weights: TypeAlias = Literal["uniform", "distance"]
@@ -57,12 +69,16 @@ class _Predictor:
         self._responses = responses if responses.ndim == 2 else responses[:, None]
         factors = per_row(sample_weights, len(responses), "sample_weights")
         if factors is not None:
-            _refuse(
-                ~np.isfinite(factors) | (factors < 0), "sample_weights", "negative or not finite"
-            )
+            bad = ~np.isfinite(factors) | (factors < 0)
+            refuse_any(bad, "sample_weights", "is negative or not finite")
         self._sample_weights = None if factors is None else factors.copy()
 
-    def _ballot(
+    def __sizeof__(self) -> int:
+        arrays = self._responses, self._sample_weights
+        held = sum(array.nbytes for array in arrays if array is not None)
+        return object.__sizeof__(self) + sys.getsizeof(self.index) + held
+
+    def _arguments(
         self,
         queries: ArrayLike | None,
         k: SupportsIndex | None,
@@ -70,25 +86,25 @@ class _Predictor:
         mask: ArrayLike | None = None,
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
-    ) -> tuple["_core._Ballot", tuple[int, ...]]:
+    ) -> tuple["_core._Prediction", tuple[int, ...]]:
         """Return the arguments that the library's calls start with, and the shape of a result."""
         array = None if queries is None else self.index._rows(queries)
-        unsaid = _DEFAULT_K if radius is None else 0
-        ballot = (
+        default_k = _DEFAULT_K if radius is None else 0
+        arguments = (
             self.index._handle,
             options(threads, progress, mask),
             array,
-            inf if radius is None else radius,
-            unsaid if k is None else min(at_least(1, k, "k"), sys.maxsize),
+            inf if radius is None else as_number(radius, "radius"),
+            default_k if k is None else min(at_least(1, k, "k"), sys.maxsize),
             choice(self.weights, _WEIGHTS, "weights"),
             self._sample_weights,
             self._responses,
         )
         rows = (len(self._responses),) if array is None else array.shape[:-1]
-        return ballot, (*rows, *self._output_shape)
+        return arguments, (*rows, *self._output_shape)
 
     def _score_table(self, max_k: SupportsIndex) -> NDArray[np.float64]:
-        """Return room for each k's score on each output. No k reaches past the other points."""
+        """Return an array for each k's score on each output. k stops at the other points."""
         most = min(at_least(1, max_k, "max_k"), max(len(self.index) - 1, 1))
         return np.empty((most, self._responses.shape[1]))
 
@@ -116,7 +132,7 @@ class Classifier(_Predictor):
     ) -> None:
         choice(ties, _TIES, "ties")
         self.ties = ties
-        self.classes, numbers = _number_classes(_per_point(np.asarray(labels), index, "labels"))
+        self.classes, numbers = number_classes(_per_point(as_labels(labels), index, "labels"))
         super().__init__(index, numbers, weights, sample_weights)
 
     def predict(
@@ -130,36 +146,34 @@ class Classifier(_Predictor):
         """Return each query's label. Where nobody votes it is `default`, or else an error."""
         winners = self.vote(queries, k, **search)
         if default is None:
-            _refuse(winners < 0, "queries", "without a voter; pass default= to give it a label")
+            detail = "is without a voter; pass default= to give it a label"
+            refuse_any(winners < 0, "queries", detail)
             return self.classes.take(winners)
-        extra = np.array([default])
-        alike = len({array.dtype.kind in "SU" for array in (self.classes, extra)}) == 1
-        # NumPy would turn numbers beside text into text. -1 takes the last.
-        return np.concatenate([self.classes, extra], dtype=None if alike else object).take(winners)
+        return with_default(self.classes, default).take(winners)  # -1 takes the last.
 
     def vote(
         self, queries: ArrayLike | None, k: SupportsIndex | None = None, **search: Unpack[Search]
     ) -> NDArray[np.int32]:
         """Return each query's place in `classes`, or -1 where nobody votes."""
-        ballot, shape = self._ballot(queries, k, **search)
+        arguments, shape = self._arguments(queries, k, **search)
         winners = np.empty(shape, np.int32)
-        _core.classify(*ballot, *self._rules(), winners, None, None)
+        _core.classify(*arguments, *self._rules(), winners, None, None)
         return winners
 
     def probabilities(
         self, queries: ArrayLike | None, k: SupportsIndex | None = None, **search: Unpack[Search]
     ) -> NDArray[np.float64]:
         """Return the share of the vote for each of `classes`, all 0 where nobody votes."""
-        ballot, shape = self._ballot(queries, k, **search)
+        arguments, shape = self._arguments(queries, k, **search)
         shares = np.empty((*shape, len(self.classes)))
-        _core.classify(*ballot, *self._rules(), None, shares, None)
+        _core.classify(*arguments, *self._rules(), None, shares, None)
         return shares
 
     def choose_k(self, max_k: SupportsIndex = 50, **search: Unpack[Search]) -> ChosenK:
         """Score every k up to `max_k` by leave-one-out accuracy, from one search."""
         scores = self._score_table(max_k)
-        ballot, _ = self._ballot(None, len(scores), **search)
-        _core.classify(*ballot, *self._rules(), None, None, scores)
+        arguments, _ = self._arguments(None, len(scores), **search)
+        _core.classify(*arguments, *self._rules(), None, None, scores)
         return _choose(scores, sign=1)
 
     def _rules(self) -> tuple[int, int]:
@@ -181,26 +195,26 @@ class Regressor(_Predictor):
         sample_weights: ArrayLike | None = None,
     ) -> None:
         values = _per_point(as_floats(targets, "targets"), index, "targets").astype(FLOAT64)
-        _refuse(~np.isfinite(values), "targets", "NaN or infinite")
+        refuse_any(~np.isfinite(values), "targets", "is NaN or infinite")
         super().__init__(index, values, weights, sample_weights)
 
     def predict(
         self, queries: ArrayLike | None, k: SupportsIndex | None = None, **search: Unpack[Search]
     ) -> Floats:
         """Return each query's mean as float64, or NaN where nobody votes."""
-        ballot, shape = self._ballot(queries, k, **search)
+        arguments, shape = self._arguments(queries, k, **search)
         means = np.empty(shape)
-        _core.regress(*ballot, means, None)
+        _core.regress(*arguments, means, None)
         return means[()]
 
     def choose_k(self, max_k: SupportsIndex = 50, **search: Unpack[Search]) -> ChosenK:
         """Score every k up to `max_k` by leave-one-out mean squared error, from one search."""
         scores = self._score_table(max_k)
-        ballot, _ = self._ballot(None, len(scores), **search)
-        _core.regress(*ballot, None, scores)
+        arguments, _ = self._arguments(None, len(scores), **search)
+        _core.regress(*arguments, None, scores)
         chosen = _choose(scores, sign=-1)
         if not sys.float_info.min <= chosen.scores[chosen.k - 1] < inf:
-            # Squares beyond float64 all look alike, so compare them in another unit.
+            # Squared errors that overflow or underflow all tie, so choose on scaled targets.
             unit = unit_of(self._responses)
             if not 1e-100 < unit < 1e100:
                 scaled = copy(self)
@@ -216,31 +230,10 @@ def _per_point(array: NDArray[Any], index: Index, what: str) -> NDArray[Any]:
     return array
 
 
-def _refuse(bad: NDArray[np.bool_], what: str, cause: str) -> None:
-    if bad.any():
-        raise ValueError(f"{what}: row {np.argwhere(np.atleast_1d(bad))[0, 0]} is {cause}")
-
-
-def _number_classes(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """Return the sorted classes, and each label's place among them."""
-    kind = labels.dtype.kind
-    if kind in "iu" and labels.size and labels.min() >= 0 and labels.max() < labels.size:
-        # Counting is several times faster than sorting.
-        values = labels.astype(np.intp, copy=False)
-        present = np.bincount(values.ravel()) > 0
-        places = np.cumsum(present, dtype=np.int32) - 1
-        return np.flatnonzero(present).astype(labels.dtype), places.take(values)
-    try:
-        _refuse(labels != labels, "labels", "missing")
-        classes, numbers = np.unique(labels, return_inverse=True)
-    except TypeError as error:
-        raise ValueError(f"labels must be of one kind, with none missing: {error}") from None
-    return classes, np.ascontiguousarray(numbers.reshape(labels.shape), np.int32)
-
-
 def _choose(table: NDArray[np.float64], sign: int) -> ChosenK:
-    room = 2.0 ** (table.shape[1] - 1).bit_length()  # for the sum over the outputs
-    scores = (table / room).mean(axis=1) * room
+    # Dividing by a power of two is exact, and keeps the sum over the outputs from overflowing.
+    scale = 2.0 ** (table.shape[1] - 1).bit_length()
+    scores = (table / scale).mean(axis=1) * scale
     if np.isnan(scores).all():
         raise ValueError("k cannot be chosen, as no point has a neighbour to be predicted from")
     best = np.flatnonzero(sign * scores == np.nanmax(sign * scores))[0]

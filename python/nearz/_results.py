@@ -58,6 +58,17 @@ def as_lists(neighbors: Neighbors, missing: int) -> Lists:
     return Lists(np.append(0, found.sum(axis=1).cumsum()), ids[found], distances[found])
 
 
+def with_self(lists: Lists, ids: NDArray[np.int64]) -> Lists:
+    """Put each of `ids` first in its own list, at distance 0."""
+    offsets, others, distances = lists
+    starts = offsets[ids]
+    return Lists(
+        offsets + np.searchsorted(ids, np.arange(len(offsets))),
+        np.insert(others, starts, ids),
+        None if distances is None else np.insert(distances, starts, 0),
+    )
+
+
 def as_csr(lists: Lists, columns: int) -> "csr_matrix":
     """Built from its three arrays, a matrix keeps its zeros and the order within each row."""
     from scipy.sparse import csr_matrix

@@ -1,5 +1,6 @@
 """What an index holds: building it, changing it and saving it."""
 
+import json
 import os
 from collections.abc import Callable, Set
 from functools import partial, wraps
@@ -12,6 +13,7 @@ from typing import (
     SupportsIndex,
     TypeAlias,
     TypeVar,
+    cast,
     get_args,
 )
 
@@ -20,6 +22,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
 from nearz._device import Gpu, borrow_rows, is_on_gpu, parse_device
+from nearz._errors import RowError
+from nearz._frames import Names, arrange, names_of
 from nearz._inputs import (
     FLOAT32,
     FLOAT64,
@@ -27,9 +31,11 @@ from nearz._inputs import (
     Floats,
     Progress,
     as_floats,
+    as_number,
     choice,
     options,
     per_axis,
+    refuse_units,
 )
 from nearz._results import Tree
 
@@ -43,20 +49,23 @@ Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _ENGINES: tuple[Engine, ...] = get_args(Engine)
 _METRICS: tuple[Metric, ...] = get_args(Metric)
 _LARGEST_ID = 2**63 - 1
+# A saved index's metadata is the user's bytes and then, if it has column names, this mark and the
+# names as a JSON list. JSON escapes the mark's first byte, so the last mark is always ours.
+_COLUMNS_MARK = b"\x89nearz columns\n"
 
 _Store = TypeVar("_Store", bound="Store")
 _Rest = ParamSpec("_Rest")
 _Result = TypeVar("_Result")
 
 
-def steady(
+def read_locked(
     method: Callable[Concatenate[_Store, _Rest], _Result],
 ) -> Callable[Concatenate[_Store, _Rest], _Result]:
     """Keep other threads from changing the index between the steps of a method."""
 
     @wraps(method)
     def run(store: _Store, /, *arguments: _Rest.args, **keywords: _Rest.kwargs) -> _Result:
-        return _core.steadily(store._handle, partial(method, store, *arguments, **keywords))
+        return _core.with_read_lock(store._handle, partial(method, store, *arguments, **keywords))
 
     return run
 
@@ -68,10 +77,25 @@ def encode_path(path: Path) -> bytes:
     return encoded + b"\0"
 
 
+def _join_metadata(metadata: bytes, columns: Names | None) -> bytes:
+    if columns is None and _COLUMNS_MARK not in metadata:
+        return metadata
+    return metadata + _COLUMNS_MARK + json.dumps(columns).encode()
+
+
+def _split_metadata(saved: bytes) -> tuple[bytes, Names | None]:
+    metadata, mark, names = saved.rpartition(_COLUMNS_MARK)
+    if not mark:
+        return saved, None
+    return metadata, tuple(json.loads(names) or ()) or None
+
+
 class Store:
     """The part of `Index` that is not searching."""
 
-    __slots__ = ("__weakref__", "_dims", "_dtype", "_gpu", "_handle")
+    __slots__ = ("__weakref__", "_columns", "_dims", "_dtype", "_geographic", "_gpu", "_handle")
+
+    _partial = False  # whether the points are one shard of a larger set
 
     def __init__(
         self,
@@ -90,7 +114,12 @@ class Store:
             raise ValueError("p goes with the metric minkowski, which needs it")
         place = () if device == "cpu" else parse_device(device)
         resident = place != () and is_on_gpu(points)
+        geographic = metric == "haversine"
         array: _core._Data
+        columns = None
+        if type(points) is not np.ndarray and not resident:
+            points = arrange(points, None, True, "points") if geographic else points
+            columns = names_of(points)
         if resident:
             array, shape, _ = borrow_rows(points, "points")
         else:
@@ -99,18 +128,37 @@ class Store:
         if len(shape) != 2:
             hint = "; for one dimension, use reshape(-1, 1)" if len(shape) == 1 else ""
             raise ValueError(f"points must have shape (n, d), not {shape}{hint}")
-        periods = None if box is None else per_axis(box, shape[1], "box")
-        common = (choice(engine, _ENGINES, "engine"), options(threads, progress, None), False)
-        handle = _core.build(array, number, 2 if p is None else p, periods, *common, *place)
-        self._adopt(handle, resident)
+        if columns is not None and len(columns) != shape[1]:  # as for one column of vectors
+            columns = None
+        if box is not None:
+            box = per_axis(arrange(box, columns, False, "box"), shape[1], "box")
+        handle = _core.build(
+            array,
+            number,
+            2 if p is None else as_number(p, "p"),
+            box,
+            choice(engine, _ENGINES, "engine"),
+            options(threads, progress, None),
+            self._partial,
+            *place,
+        )
+        self._adopt(handle, columns, resident)
 
-    def _adopt(self, handle: "_core._Handle", resident: bool = False) -> Self:
-        self._handle = handle
+    def _adopt(self, handle: "_core._Handle", columns: Names | None, resident: bool) -> None:
         description = _core.describe(handle)
-        self._dims = description[0]
-        self._dtype = FLOAT32 if description[1] else FLOAT64
-        self._gpu = None if description[7] < 0 else Gpu(description[7], resident)
+        self._handle, self._columns = handle, columns
+        self._dims = description["dims"]
+        self._dtype = FLOAT32 if description["single"] else FLOAT64
+        self._geographic = _METRICS[description["metric"]] == "haversine"
+        self._gpu = None if description["gpu"] < 0 else Gpu(description["gpu"], resident)
+
+    def _adopt_loaded(self, handle: "_core._Handle") -> Self:
+        self._adopt(handle, _split_metadata(_core.metadata(handle))[1], False)
         return self
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this when it decides what to move and to spill."""
+        return object.__sizeof__(self) + self.nbytes
 
     def __len__(self) -> int:
         """The points that it holds now."""
@@ -136,28 +184,33 @@ class Store:
         return self._dims
 
     @property
+    def columns(self) -> Names | None:
+        """The names of the coordinates, in the index's order, if it was built from a frame."""
+        return self._columns
+
+    @property
     def dtype(self) -> np.dtype[np.floating[Any]]:
         """float32 if the points were, and otherwise float64."""
         return self._dtype
 
     @property
     def metric(self) -> Metric:
-        return _METRICS[_core.describe(self._handle)[2]]
+        return _METRICS[_core.describe(self._handle)["metric"]]
 
     @property
     def p(self) -> float | None:
-        return _core.describe(self._handle)[3] if self.metric == "minkowski" else None
+        return _core.describe(self._handle)["p"] if self.metric == "minkowski" else None
 
     @property
     def box(self) -> NDArray[np.float64] | None:
         """The periodic length of each axis, or None if all are open."""
-        periods = _core.describe(self._handle)[4]
+        periods = _core.describe(self._handle)["periods"]
         return None if periods is None else np.frombuffer(periods)
 
     @property
     def engine(self) -> Engine:
         """The engine in use; never "auto"."""
-        return _ENGINES[_core.describe(self._handle)[5]]
+        return _ENGINES[_core.describe(self._handle)["engine"]]
 
     @property
     def device(self) -> str:
@@ -167,23 +220,23 @@ class Store:
     @property
     def metadata(self) -> bytes:
         """What was saved with a loaded index."""
-        return _core.metadata(self._handle)
+        return _split_metadata(_core.metadata(self._handle))[0]
 
-    @steady
+    @read_locked
     def points(self) -> Floats:
         """Return a copy of the points by id. Periodic coordinates and longitudes may be wrapped."""
         rows = np.empty((len(self), self._dims), self._dtype)
         _core.points(self._handle, rows, None)
         return rows
 
-    @steady
+    @read_locked
     def ids(self) -> NDArray[np.int64]:
         """Return the ids of `points()`."""
         ids = np.empty(len(self), INT64)
         _core.points(self._handle, None, ids)
         return ids
 
-    @steady
+    @read_locked
     def tree(self) -> Tree:
         """Describe the tree's nodes, depth first."""
         if self._gpu:
@@ -212,15 +265,14 @@ class Store:
 
     def remove(self, ids: ArrayLike | Set[int]) -> None:
         """Remove points. Other ids do not change, and these are never given out again."""
+        refuse_units(ids, "ids")
         array = np.asarray(list(ids) if isinstance(ids, Set) else ids)
         if array.size and (array.dtype.kind not in "iu" or array.ndim > 1):
             found = f"{array.dtype} of shape {array.shape}"
             raise ValueError(f"ids must be one integer or a flat list of them, not {found}")
         if array.dtype.kind == "u" and array.max(initial=0) > _LARGEST_ID:  # It would wrap round.
-            row = array.argmax()
-            raise ValueError(
-                f"ids: row {row} has the id {array.flat[row]}, which was never given out"
-            )
+            row = int(array.argmax())
+            raise RowError("ids", row, f"has the id {array.flat[row]}, which was never given out")
         _core.remove_ids(np.require(array.reshape(-1), INT64, ["C", "A"]), self._handle)
 
     def compact(self) -> None:
@@ -235,18 +287,27 @@ class Store:
         `metadata` is any bytes to keep with it; by default, those that it was loaded with.
         """
         extra = self.metadata if metadata is None else bytes(memoryview(metadata))
+        extra = _join_metadata(extra, self._columns)
         _core.save(self._handle, options(None, progress, None), path, encode_path(path), extra)
 
     def __getstate__(self) -> tuple[bytes, int | None]:
-        (data,) = _core.save(self._handle, options(None, None, None), None, None, self.metadata)
-        return bytes(data), _core.describe(self._handle)[6] or None
+        extra = _join_metadata(self.metadata, self._columns)
+        (data,) = _core.save(self._handle, options(None, None, None), None, None, extra)
+        return bytes(data), _core.describe(self._handle)["threads"] or None
 
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         data, threads = state
-        self._adopt(_core.load(options(threads, None, None), None, data, False))
+        self._adopt_loaded(_core.load(options(threads, None, None), None, data, False))
+
+    def _by_name(self, values: ArrayLike, what: str) -> ArrayLike:
+        """Return `values` with any named columns in the index's order."""
+        if self._columns is None and not self._geographic:
+            return values
+        return cast(ArrayLike, arrange(values, self._columns, self._geographic, what))
 
     def _rows(self, rows: ArrayLike, what: str = "queries") -> Floats:
-        array = as_floats(rows, what)
+        """Every method that takes points reads them with this: as rows, or as one flat point."""
+        array = as_floats(rows if type(rows) is np.ndarray else self._by_name(rows, what), what)
         if not (array.ndim == 2 or (array.ndim == 1 and len(array))):
             raise self._wrong_shape(what, array.shape)
         return array

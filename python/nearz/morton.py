@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from nearz import _core
-from nearz._inputs import at_least
+from nearz._inputs import at_least, refuse_units
 
 __all__ = ["argsort", "decode", "encode"]
 
@@ -57,6 +57,7 @@ def argsort(points: ArrayLike, bits: SupportsIndex | None = None) -> NDArray[np.
 
 
 def _rows(coordinates: ArrayLike, bits: SupportsIndex | None) -> NDArray[Any]:
+    refuse_units(coordinates, "coordinates")
     rows = np.asarray(coordinates)
     # NumPy would take integers on both sides of 2^63 for floats.
     if (rows.dtype.kind != "i" or bits is not None) and _is_plain_integers(coordinates):

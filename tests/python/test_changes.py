@@ -170,3 +170,21 @@ print(beside(lambda: index.graph(3)) == {0})
 print(beside(lambda: (index.remove(index.add([0, 0])), index.compact())) <= {0, 2}, in_child())
 """
     assert run_python(code).split() == ["True", "True", "0"]
+
+
+def test_the_weights_of_another_index_go_by_id():
+    index, other = nearz.Index([[0.0]]), nearz.Index([[0.0], [1], [2]])
+    other.remove(0)
+    assert index.count_pairs([1, 2], other, other_weights=[100, 10, 1]).tolist() == [10, 11]
+    with pytest.raises(ValueError, match="must have 3 values"):
+        index.count_pairs(1, other, other_weights=[10, 1])
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_both_forms_of_a_sparse_graph_know_self_by_id(rng, masked):
+    index = nearz.Index(rng.integers(0, 4, (60, 2)))
+    index.remove([0, 7, 59])
+    options = {"radius": 1, "include_self": True, "mask": rng.random(60) < 0.5 if masked else None}
+    by_radius, by_k = index.sparse_graph(**options), index.sparse_graph(60, **options)
+    for part in "indptr", "indices", "data":
+        np.testing.assert_array_equal(getattr(by_radius, part), getattr(by_k, part))

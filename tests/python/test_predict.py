@@ -1,10 +1,10 @@
-"""nearz.Classifier and nearz.Regressor. tests/c/test_predict.c compares the votes with a loop."""
+"""Classifier and nearz.Regressor. tests/c/test_predict.c compares the votes with a loop."""
 
 import sys
 
 import numpy as np
 import pytest
-from nearz import Classifier, Index, Regressor
+from nearz import Classifier, Index, Regressor, RowError
 from numpy.testing import assert_allclose, assert_array_equal
 
 LINE = Index([[0.0], [1.0], [9.0]])
@@ -175,3 +175,49 @@ def test_masks_and_cancelling():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["a", np.nan, "b"],
+        ("a", None, "b"),
+        [b"a", np.nan, b"b"],
+        [1, None, 2],
+        [["a", "b"], ["a", np.nan], ["b", "b"]],
+        np.ma.array([1, 2, 3], mask=[False, True, False]),
+        np.array(["2020", "NaT", "2021"], "datetime64[Y]"),
+    ],
+)
+def test_a_missing_label_is_refused(labels):
+    with pytest.raises(RowError) as caught:
+        Classifier(Index([[0], [1], [2]]), labels)
+    assert (caught.value.input, caught.value.row) == ("labels", 1)
+
+
+def test_numbers_among_text_do_not_become_text():
+    with pytest.raises(ValueError, match="one kind"):
+        Classifier(Index([[0], [1]]), ["1", 1])
+
+
+@pytest.mark.parametrize(
+    ("labels", "default", "dtype"),
+    [
+        (np.uint64([2**53 + 1, 2**53 + 3]), -1, np.int64),
+        (np.uint64([2**64 - 1, 2**64 - 2]), -1, object),
+        (np.uint64([2**64 - 1, 2**64 - 2]), 0, np.uint64),
+        (np.int64([-(2**53) - 1, 5]), 0.5, object),
+        (np.int64([1, 5]), 0.5, np.float64),
+        (np.int64([-1, 5]), 2**63 + 1, object),
+        ([0.5, 1.5], 2**53 + 1, object),
+        ([2**63 + 1, -1], 0, object),
+        ([2**53 + 1, 0.5], 0, object),
+        ([b"a", b"b"], "none", object),
+        (["a", "b"], "none", "U4"),
+    ],
+)
+def test_labels_and_the_default_come_back_unchanged(labels, default, dtype):
+    model = Classifier(Index([[0], [1]]), labels)
+    found = model.predict([[0], [1], [9]], 1, radius=1, default=default)
+    assert found.tolist() == [*np.array(labels, object), default]
+    assert found.dtype == dtype

@@ -58,7 +58,7 @@ def test_each_distance_belongs_to_its_ids(engine, rng):
         ({"k": 1}, [[1], [0], [0]], [0, 0, 1]),
         ({"k": 2, "radius": 0.5}, [[1], [0], []], [0, 0]),
         ({"k": 1, "include_self": True}, [[0], [1], [2]], [0, 0, 0]),
-        ({"radius": 0, "include_self": True}, [[0, 1], [0, 1], [2]], [0] * 5),
+        ({"radius": 0, "include_self": True}, [[0, 1], [1, 0], [2]], [0] * 5),
     ],
 )
 def test_a_sparse_graph_stores_its_zeros(engine, pad, options, ids, distances):

@@ -211,3 +211,56 @@ def test_the_chosen_k_is_that_of_a_leave_one_out_grid_search(X, rng, kind, optio
     assert model.n_neighbors_ == grid.best_params_["n_neighbors"]
     assert model.best_score_ == pytest.approx(grid.best_score_)
     assert_same(model.predict(X + 0.01), grid.predict(X + 0.01))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize(
+    ("name", "overridden", "method"),
+    [
+        ("KNeighborsClassifier", "kneighbors", "predict"),
+        ("KNeighborsClassifier", "kneighbors", "predict_proba"),
+        ("KNeighborsRegressor", "kneighbors", "predict"),
+        ("KNeighborsTransformer", "kneighbors", "transform"),
+        ("RadiusNeighborsClassifier", "radius_neighbors", "predict"),
+        ("RadiusNeighborsClassifier", "predict_proba", "predict"),
+        ("RadiusNeighborsRegressor", "radius_neighbors", "predict"),
+        ("RadiusNeighborsTransformer", "radius_neighbors", "transform"),
+    ],
+)
+def test_an_overriding_method_is_used(rng, name, overridden, method, metric):
+    points, queries = rng.random((200, 2)), rng.random((30, 2))
+
+    def answer(base):
+        def mirrored(self, X, *rest, **options):
+            return getattr(base, overridden)(self, 1 - X, *rest, **options)
+
+        model = type("Mirrored", (base,), {overridden: mirrored})(metric=metric)
+        found = getattr(model.fit(points, points[:, 0] > 0.5), method)(queries)
+        return found.toarray() if method == "transform" else found
+
+    expected = answer(getattr(theirs, name))
+    assert_allclose(answer(getattr(ours, name)), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((99, 3), {}),
+        ((99, 20), {}),
+        ((11, 3), {}),
+        ((12, 3), {}),
+        ((99, 2), {"metric": "haversine"}),
+        ((99, 3), {"algorithm": "ball_tree", "p": 3}),
+    ],
+)
+def test_their_estimators_inherit_the_method_that_they_would_choose(rng, shape, options):
+    points = rng.random(shape)
+    fitted = ours.NearestNeighbors(**options).fit(points)
+    ours.NearestNeighbors(**options).fit(fitted).kneighbors()
+    assert "_tree" not in vars(fitted)
+    found, expected = (
+        theirs.LocalOutlierFactor(5).fit(model)
+        for model in (fitted, theirs.NearestNeighbors(**options).fit(points))
+    )
+    assert found._fit_method == expected._fit_method
+    assert_array_equal(found.negative_outlier_factor_, expected.negative_outlier_factor_)

@@ -9,7 +9,6 @@ from sklearn import neighbors
 
 # Tests that must fail, by the start of their names, each with its reason.
 EXCLUDED = {
-    "test_auto_algorithm[X3-": "reads _fit_method for the tree that was built; we build none",
     "test_k_and_radius_neighbors_duplicates[": "of equidistant points, we return the lowest id",
 }
 

@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import Index
+from nearz._inputs import as_floats
 
 Array: TypeAlias = NDArray[Any]
 Data: TypeAlias = Index | ArrayLike
@@ -87,7 +88,7 @@ class Canvas:
     def __init__(self, data: Data, options: Options) -> None:
         if unknown := set(options) - set(Options.__annotations__):
             raise TypeError(f"unexpected keyword {unknown.pop()!r}")
-        self.points = data.points() if isinstance(data, Index) else np.asarray(data)
+        self.points = data.points() if isinstance(data, Index) else as_floats(data, "points")
         shape = self.points.shape
         if len(shape) != 2 or shape[1] < 2:
             raise ValueError(f"a picture needs points with two or more coordinates, not {shape}")

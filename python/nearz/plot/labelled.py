@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from nearz import ChosenK, Classifier, Index, Regressor
+from nearz._labels import as_labels
 from nearz._predict import Weights
 from nearz.plot.canvas import (
     BLUE,
@@ -135,7 +136,7 @@ def _colour_key(
     canvas: Canvas, data: Data, labels: ArrayLike, classes: Sequence[str] | None, regress: bool
 ) -> tuple[Array, Callable[[Array], Array]]:
     """Draws the key, and returns a number for each point and the map from those to colours."""
-    values = np.asarray(labels)
+    values = as_labels(labels)
     count = data.id_count if isinstance(data, Index) else len(canvas.xy)
     if values.shape != (count,):
         raise ValueError(f"labels must have shape ({count},), not {values.shape}")

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from nearz import Index
-from nearz._inputs import EARTH_RADIUS
+from nearz._inputs import EARTH_RADIUS, as_floats
 from nearz.plot.canvas import (
     BLUE,
     MOST_DOTS,
@@ -42,7 +42,7 @@ def neighbors(
     """
     index = as_index(data)
     canvas = Canvas(index, options)
-    place = np.asarray(query, np.float64)
+    place = as_floats(index._by_name(query, "query"), "query").astype(np.float64)
     if place.shape != (index.dims,):
         raise ValueError(f"the query must have shape ({index.dims},), not {place.shape}")
     if k is None and radius is not None:

@@ -1,21 +1,16 @@
-"""scipy's k-d tree classes, as adapters over Index.
+"""scipy's k-d tree classes, as adapters over Index."""
 
-Radius searches call the binding themselves. Their arguments are checked here already, and on a
-small tree checking them again in Index would take as long as the search.
-"""
-
-import sys
 from collections.abc import Callable
-from functools import cached_property
 from math import inf, nextafter
 from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nearz import _core
-from nearz._index import Index, list_order
-from nearz._inputs import FLOAT64, INT64, Floats, options
+from nearz._index import Index
+from nearz._inputs import INT64, Floats
+from nearz._results import Lists
+from nearz.scipy import containers
 from nearz.scipy.arguments import (
     as_float64,
     as_periods,
@@ -27,12 +22,10 @@ from nearz.scipy.arguments import (
 )
 from nearz.scipy.attributes import Attributes, FromScipy
 
-_ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
-_MATRIX_TYPES = ("dok_matrix", "dok_array", "coo_matrix", "coo_array", "dict", "ndarray")
+# A list of ranks is searched in batches of this many neighbours: 128 MiB.
 _SLOTS_AT_ONCE = 1 << 23
 # From this ratio and size on, it is quicker to search the larger tree and transpose the answer.
 _LOPSIDED, _FEWEST_TRANSPOSED = 4, 32
-_BY_ID, _AS_FOUND = list_order("id"), list_order(False)
 
 
 class cKDTree(Attributes):
@@ -43,7 +36,7 @@ class cKDTree(Attributes):
     `leafsize`, `compact_nodes`, `balanced_tree` and every `eps` have no effect on a search.
 
     `workers` is the most threads for the build and for searches that name no number themselves.
-    -1 is the CPUs that the process may use.
+    -1 is nearz's default.
     """
 
     _single_id: ClassVar[Callable[[Any], Any]] = int
@@ -78,6 +71,10 @@ class cKDTree(Attributes):
     def __getstate__(self) -> dict[str, Any]:
         """Indexes are quicker to build again than to store."""
         return vars(self) | {"_indexes": {}, "_twin": None}
+
+    def __sizeof__(self) -> int:
+        indexes = sum(index.nbytes for index in self._indexes.values())
+        return object.__sizeof__(self) + self._data.nbytes + indexes
 
     def query(
         self,
@@ -135,17 +132,16 @@ class cKDTree(Attributes):
         """
         queries, shape = as_queries(x, self._dims)
         radii = r if type(r) is float else _broadcast(r, shape)
-        handle = self._index(p)._handle
-        common = self._options if workers is None else options(as_threads(workers), None, None)
+        index = self._index(p)
+        threads = self._threads if workers is None else as_threads(workers)
         try:
             if return_length:
-                counts = np.empty(shape, INT64)
-                _core.count_within(handle, common, queries, radii, sys.maxsize, counts)
-                return counts[()]
-            found = _core.within(handle, common, queries, radii, _BY_ID, False)
+                counts = index.count(queries, radii, threads=threads)
+                return counts.reshape(shape) if len(shape) > 1 else counts
+            found = index.within(queries, radii, sort="id", distances=False, threads=threads)
         except ValueError as error:
             raise explain(error, queries, "x") from None
-        lists = _core.as_lists(len(self._data), *found)
+        lists = containers.id_lists(found, id_count=len(self._data))
         if not shape:
             return lists[0]
         return np.fromiter(lists, object, len(lists)).reshape(shape)
@@ -154,8 +150,7 @@ class cKDTree(Attributes):
         self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
         """For each point of this tree, list the rising ids of those of `other` within `r`."""
-        found = self._within(other, r, p, False)
-        return _core.as_lists(other.n, *found)
+        return containers.id_lists(self._within(other, r, p, False), id_count=other.n)
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
@@ -163,12 +158,10 @@ class cKDTree(Attributes):
         """Return the pairs (i, j) within `r`, with i < j, as a "set" or an "ndarray" of rows."""
         if output_type not in ("set", "ndarray"):
             raise ValueError(f"Invalid output type {output_type!r}: choose set or ndarray")
-        found = _core.pairs(self._index(p)._handle, self._options, r, _AS_FOUND, False)
+        found = self._index(p).pairs(float(r), sort=False, distances=False, threads=self._threads)
         if output_type == "set":
-            return _core.as_set(len(self._data), *found)
-        pairs = np.empty((_entry_count(found), 2), INT64)
-        _core.fill_pairs(pairs, *found)
-        return pairs
+            return containers.pair_set(found, id_count=len(self._data))
+        return containers.pair_rows(found)
 
     def count_neighbors(
         self,
@@ -214,30 +207,11 @@ class cKDTree(Attributes):
         The result is scipy's "dok_matrix", "dok_array", "coo_matrix" or "coo_array", a "dict" keyed
         by (i, j), or an "ndarray" with the fields i, j and v. Zero distances are stored.
         """
-        if output_type not in _MATRIX_TYPES:
-            raise ValueError(f"Invalid output type {output_type!r}: choose from {_MATRIX_TYPES}")
+        known = containers.MATRIX_TYPES
+        if output_type not in known:
+            raise ValueError(f"Invalid output type {output_type!r}: choose from {known}")
         found = self._within(other, max_distance, p, True)
-        if output_type == "dict":
-            return _core.as_dict(max(self.n, other.n), *found)
-        if output_type == "ndarray":
-            entries = np.empty(_entry_count(found), _ENTRY)
-            _core.fill_entries(entries, *found)
-            return entries
-        from scipy import sparse
-
-        kind = sparse.coo_array if output_type.endswith("array") else sparse.coo_matrix
-        assert found[2] is not None
-        offsets, columns = np.frombuffer(found[0], INT64), np.frombuffer(found[1], INT64)
-        distances = np.frombuffer(found[2], FLOAT64)
-        # With any wider type, scipy scans them to decide.
-        rows = np.arange(self.n, dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
-        matrix = kind((distances, (rows, columns.astype(np.int32))), shape=(self.n, other.n))
-        matrix.has_canonical_format = True  # Spares conversions a sort.
-        return matrix if output_type.startswith("coo") else matrix.todok()
-
-    @cached_property
-    def _options(self) -> "_core._Options":
-        return options(self._threads, None, None)
+        return containers.distance_matrix(found, shape=(self.n, other.n), output_type=output_type)
 
     def _build(self, points: Floats, p: float) -> Index:
         # To scipy, a negative length is as open as zero.
@@ -261,7 +235,7 @@ class cKDTree(Attributes):
         return index
 
     def _check_partner(self, other: "cKDTree") -> None:
-        """scipy's own trees pass too."""
+        """Accept any tree of the same dimensions, scipy's own included."""
         if not hasattr(other, "query_ball_tree"):
             raise TypeError(f"other must be a KDTree or a cKDTree, not {type(other).__name__}")
         if other.m != self._dims:
@@ -274,17 +248,21 @@ class cKDTree(Attributes):
             return self._periods is other._periods
         return self._periods.tobytes() == other._periods.tobytes()
 
-    def _within(self, other: "cKDTree", r: float, p: float, distances: bool) -> "_core._Blocks":
+    def _within(self, other: "cKDTree", r: float, p: float, distances: bool) -> Lists:
         """The points of `other` near each point here. It is this tree's box that counts."""
+        radius, threads = float(r), self._threads
         if other is not self and not self._shares_space(other):
             self._check_partner(other)
             index = self._build(_points_of(other), p)
         elif len(self._data) < _LOPSIDED * len(other._data) + _FEWEST_TRANSPOSED:
             index = other._index(p)
         else:
-            asked = (self._options, other._data, float(r), _AS_FOUND, distances)
-            return _transposed(_core.within(self._index(p)._handle, *asked), self.n)
-        return _core.within(index._handle, self._options, self._data, float(r), _BY_ID, distances)
+            index = self._index(p)
+            found = index.within(
+                other._data, radius, sort=False, distances=distances, threads=threads
+            )
+            return containers.transposed(found, id_count=self.n)
+        return index.within(self._data, radius, sort="id", distances=distances, threads=threads)
 
 
 class KDTree(cKDTree):
@@ -314,19 +292,6 @@ class KDTree(cKDTree):
 
 def _points_of(tree: Any) -> Floats:
     return tree._data if isinstance(tree, cKDTree) else as_float64(tree.data)
-
-
-def _entry_count(found: "_core._Blocks") -> int:
-    return memoryview(found[1]).nbytes // 8
-
-
-def _transposed(found: "_core._Blocks", rows: int) -> "_core._Blocks":
-    """For each of `rows` ids, the rising numbers of the lists that hold it."""
-    offsets, ids = np.empty(rows + 2, INT64), np.empty(_entry_count(found), INT64)
-    distances = None if found[2] is None else np.empty(len(ids))
-    _core.fill_transposed(rows, offsets, ids, distances, *found)
-    measured = None if distances is None else distances.data
-    return offsets[:-1].view(np.uint8).data, ids.view(np.uint8).data, measured
 
 
 def _broadcast(r: ArrayLike, shape: tuple[int, ...]) -> float | Floats:

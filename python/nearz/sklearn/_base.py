@@ -1,6 +1,7 @@
 """Fitting an index beside scikit-learn's estimator, and searching it in that estimator's place."""
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self, TypeAlias, TypeVar
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import VALID_METRICS, BallTree, KDTree
+from sklearn.neighbors import NearestNeighbors as TheirNearestNeighbors
 from sklearn.utils.validation import check_array, validate_data
 
 from nearz._index import Index
@@ -34,6 +36,42 @@ class Indexed(BaseEstimator):
     _space: Space
     _points: Array
 
+    # scikit-learn's code reads the next two from any fitted estimator, as in
+    # LocalOutlierFactor().fit(ours). They must be what its own fit would have set, but its tree is
+    # slow to build and seldom wanted, so they are made at the first use.
+
+    @cached_property
+    def _fit_method(self) -> Any:
+        # The choice depends on the number of rows only up to twice the number of neighbours.
+        return self._fit_theirs(2 * (self.n_neighbors or 0) + 2)._fit_method
+
+    @cached_property
+    def _tree(self) -> Any:
+        return self._fit_theirs(None)._tree
+
+    def _fit_theirs(self, rows: int | None) -> Any:
+        if self._index is None:
+            raise AttributeError(f"this {type(self).__name__} is not fitted")
+        return TheirNearestNeighbors(
+            n_neighbors=self.n_neighbors,
+            algorithm=self.algorithm,
+            leaf_size=self.leaf_size,
+            metric=self._space.metric,
+            p=self._space.p or 2,
+        ).fit(self._points[:rows])
+
+    def _brute_force(self) -> Self:
+        """Return a shallow copy on which scikit-learn's methods need no tree."""
+        if self._index is None:
+            return self
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__ | {"_fit_method": "brute", "_tree": None}
+        return twin
+
+    def _overrides(self, name: str, mixin: type) -> bool:
+        """Whether a subclass or the instance has replaced one of our methods."""
+        return getattr(getattr(self, name), "__func__", None) is not getattr(mixin, name)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit as scikit-learn does, with an index in place of its tree."""
         self._index = None
@@ -44,7 +82,7 @@ class Indexed(BaseEstimator):
             # Brute force checks the input and sets the fitted attributes, but builds nothing.
             asked, self.algorithm = self.algorithm, "brute"
             try:
-                super().fit(X, y)
+                super().fit(X._brute_force() if fitted else X, y)
             finally:
                 self.algorithm = asked
             self._space = space
@@ -58,9 +96,15 @@ class Indexed(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Leave the index out: it holds the data a second time, and is quick to build again."""
         state = dict(super().__getstate__())
-        state.pop("_predictor", None)
+        if self._index is not None:
+            for name in "_predictor", "_fit_method", "_tree":
+                state.pop(name, None)
         state["_index"] = self._index is not None
         return state
+
+    def __sizeof__(self) -> int:
+        held = 0 if self._index is None else self._index.nbytes + self._points.nbytes
+        return object.__sizeof__(self) + held
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state | {"_index": None})
@@ -74,7 +118,7 @@ class Indexed(BaseEstimator):
         return self.metric in VALID_METRICS.get(algorithm, ())
 
     def _keep_responses(self, y: Any) -> None:
-        """For estimators that predict."""
+        """Estimators that predict override this to keep `y` for the predictor."""
 
     def _build(self) -> None:
         space, threads = self._space, self._threads()
@@ -83,6 +127,9 @@ class Indexed(BaseEstimator):
             self._index = Index(rows, metric=space.metric, p=space.p, threads=threads)
         except ValueError:  # such as a zero vector under cosine, which scikit-learn takes
             self._index = None
+        else:
+            for name in "_fit_method", "_tree":
+                self.__dict__.pop(name, None)
 
     def _threads(self) -> int | None:
         return None if self.n_jobs in (None, -1) else int(effective_n_jobs(self.n_jobs))
@@ -118,7 +165,7 @@ class Nearest(Indexed):
 
         answer = self._ask(X, search) if self._has_enough(X, k) else None
         if answer is None:
-            return super().kneighbors(X, n_neighbors, return_distance)
+            return super(Nearest, self._brute_force()).kneighbors(X, n_neighbors, return_distance)
         (found, ids), rows = answer
         return (self._space.distances(found, rows, self._points), ids) if return_distance else ids
 
@@ -140,7 +187,8 @@ class Within(Indexed):
         allowed = return_distance or not sort_results
         lists = self._lists(X, radius, return_distance, sort_results) if allowed else None
         if lists is None:
-            return super().radius_neighbors(X, radius, return_distance, sort_results)
+            theirs: Any = super(Within, self._brute_force())
+            return theirs.radius_neighbors(X, radius, return_distance, sort_results)
         bounds = lists.offsets.tolist()
         ids = _split(lists.ids, bounds)
         return ids if lists.distances is None else (_split(lists.distances, bounds), ids)
@@ -155,7 +203,8 @@ class Within(Indexed):
         """Return what `radius_neighbors` finds as a sparse matrix, without an array per row."""
         measured = mode == "distance"
         known = measured or mode == "connectivity"
-        lists = self._lists(X, radius, measured, measured and sort_results) if known else None
+        direct = known and not self._overrides("radius_neighbors", Within)
+        lists = self._lists(X, radius, measured, measured and sort_results) if direct else None
         if lists is None:
             return super().radius_neighbors_graph(X, radius, mode, sort_results)
         offsets, ids, distances = lists

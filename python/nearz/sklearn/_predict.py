@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_array
 from nearz._predict import Classifier, Regressor
 from nearz.sklearn._base import Array, Indexed, Nearest, Within
 
-# Programs match the errors and warnings about outliers by their text. So these two raise them, each
-# fitted to one point at 0, from which a query at 1 is an outlier.
+# Programs match scikit-learn's errors and warnings about outliers by their text. To raise the same
+# ones, we fit these to one point at 0 and ask them about a query at 1, which is an outlier.
 _TheirClassifier = neighbors.RadiusNeighborsClassifier
 _TheirRegressor = neighbors.RadiusNeighborsRegressor
 
@@ -21,53 +21,65 @@ class Predicting(Indexed):
     _responses: Array | None  # class numbers or targets; None if only scikit-learn can use them
     _predictor: Classifier | Regressor
 
-    def _voters(self, X: Any) -> dict[str, Any] | None:
-        """Return the predictor's arguments that say who votes, or None if they are at fault."""
+    def _neighborhood(self, X: Any) -> dict[str, Any] | None:
+        """Return the predictor's k or radius, or None if it is invalid."""
         if isinstance(self, Nearest):
             return {"k": self.n_neighbors} if self._has_enough(X, self.n_neighbors) else None
         return None if self.radius is None else {"radius": self._space.radius(self.radius)}
 
+    def _is_customised(self) -> bool:
+        """Whether a method that scikit-learn's `predict` calls is overridden, and so must run."""
+        if isinstance(self, Nearest):
+            return self._overrides("kneighbors", Nearest)
+        if isinstance(self, Classifying) and self._overrides("predict_proba", Classifying):
+            return True
+        return self._overrides("radius_neighbors", Within)
+
     def _current_predictor(self) -> Any:
-        """Return a predictor with today's weights, which may be set after the fit, or None."""
+        """Return a predictor with the current `weights`, or None if scikit-learn must vote."""
         if self._index is None or self._responses is None or callable(self.weights):
+            return None
+        if self._is_customised():
             return None
         predictor = copy(self._predictor)
         predictor.weights = self.weights or "uniform"
         return predictor
 
-    def _poll(self, method: str, X: Any) -> Array | None:
+    def _run_predictor(self, method: str, X: Any) -> Array | None:
         predictor = self._current_predictor()
-        if predictor is None or (voters := self._voters(X)) is None:
+        if predictor is None or (neighborhood := self._neighborhood(X)) is None:
             return None
         ask = getattr(predictor, method)
-        answer = self._ask(X, lambda _, queries: ask(queries, threads=self._threads(), **voters))
+        answer = self._ask(
+            X, lambda _, queries: ask(queries, threads=self._threads(), **neighborhood)
+        )
         return None if answer is None else answer[0]
 
 
 class Classifying(Predicting):
     def predict(self, X: Any) -> Any:
         """Predict each row's class or, with X=None, each fitted point's from the others."""
-        if (winners := self._poll("vote", X)) is None:
+        if (winners := self._run_predictor("vote", X)) is None:
             return super().predict(X)
         classes = self._classes_by_output()
         labels = np.empty(winners.shape, classes[0].dtype)
-        lonely = np.flatnonzero(winners[:, 0] < 0)
+        outliers = np.flatnonzero(winners[:, 0] < 0)
         for output, names in enumerate(classes):
             labels[:, output] = names.take(winners[:, output])
-            if len(lonely):
-                labels[lonely, output] = self._label_of_outliers(lonely, output)
+            if len(outliers):
+                labels[outliers, output] = self._label_of_outliers(outliers, output)
         return labels if self.outputs_2d_ else labels[:, 0]
 
     def predict_proba(self, X: Any) -> Any:
         """Return each class's share of the vote; for several outputs, a list of such arrays."""
-        if (shares := self._poll("probabilities", X)) is None:
+        if (shares := self._run_predictor("probabilities", X)) is None:
             return super().predict_proba(X)
-        lonely = np.flatnonzero(isinstance(self, Within) and ~shares[:, 0].any(axis=1))
+        outliers = np.flatnonzero(isinstance(self, Within) and ~shares[:, 0].any(axis=1))
         tables = []
         for output, names in enumerate(self._classes_by_output()):
             tables.append(np.ascontiguousarray(shares[:, output, : len(names)]))
-            if len(lonely):
-                tables[-1][lonely] = names == self._label_of_outliers(lonely, output)
+            if len(outliers):
+                tables[-1][outliers] = names == self._label_of_outliers(outliers, output)
         return tables if self.outputs_2d_ else tables[0]
 
     def _classes_by_output(self) -> list[Array]:
@@ -90,7 +102,7 @@ class Classifying(Predicting):
 class Regressing(Predicting):
     def predict(self, X: Any) -> Any:
         """Predict each row's targets or, with X=None, each fitted point's from the others."""
-        means = self._poll("predict", X)
+        means = self._run_predictor("predict", X)
         if means is None or self._responses is None:
             return super().predict(X)
         if isinstance(self, Within) and np.isnan(means).any():

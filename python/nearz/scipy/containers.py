@@ -1,0 +1,64 @@
+"""Turns an index's flat results into the containers that scipy returns."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearz import _core
+from nearz._inputs import INT64
+from nearz._results import Lists, Pairs
+
+MATRIX_TYPES = ("dok_matrix", "dok_array", "coo_matrix", "coo_array", "dict", "ndarray")
+
+_ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
+# Ctrl-C works only between batches. One takes about 20 ms.
+_DOK_BATCH = 1 << 16
+
+
+def id_lists(lists: Lists, *, id_count: int) -> list[list[int]]:
+    return _core.as_lists(id_count, *lists)
+
+
+def pair_set(pairs: Pairs, *, id_count: int) -> set[tuple[int, int]]:
+    return _core.as_set(id_count, *pairs)
+
+
+def pair_rows(pairs: Pairs) -> NDArray[np.int64]:
+    rows = np.empty((len(pairs.first), 2), INT64)
+    _core.fill_pairs(rows, *pairs)
+    return rows
+
+
+def transposed(lists: Lists, *, id_count: int) -> Lists:
+    """For each id, list the rising numbers of the lists that hold it."""
+    offsets, ids = np.empty(id_count + 2, INT64), np.empty(len(lists.ids), INT64)
+    distances = None if lists.distances is None else np.empty(len(ids))
+    _core.fill_transposed(id_count, offsets, ids, distances, *lists)
+    return Lists(offsets[:-1], ids, distances)
+
+
+def distance_matrix(lists: Lists, *, shape: tuple[int, int], output_type: str) -> Any:
+    """Return lists that are in order of id as one of `MATRIX_TYPES`."""
+    if output_type == "dict":
+        return _core.as_dict(max(shape), *lists)
+    if output_type == "ndarray":
+        entries = np.empty(len(lists.ids), _ENTRY)
+        _core.fill_entries(entries, *lists)
+        return entries
+    from scipy import sparse
+
+    offsets, ids, distances = lists
+    assert distances is not None
+    # Given indices of a wider type, scipy would scan them to see whether int32 is enough.
+    rows = np.arange(shape[0], dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
+    columns = ids.astype(np.int32)
+    if output_type.startswith("coo"):
+        matrix = getattr(sparse, output_type)((distances, (rows, columns)), shape=shape)
+        matrix.has_canonical_format = True  # This spares conversions a sort.
+        return matrix
+    matrix = sparse.dok_matrix(shape)
+    for start in range(0, len(ids), _DOK_BATCH):
+        batch = slice(start, start + _DOK_BATCH)
+        matrix |= zip(zip(rows[batch], columns[batch], strict=True), distances[batch], strict=True)
+    return matrix if output_type == "dok_matrix" else sparse.dok_array(matrix)
