@@ -2,9 +2,12 @@
 
 import csv
 import io
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+
+TABLES = Path(__file__).with_name("tables")  # small, invented files of the kinds that users bring
 
 
 class Outcome(NamedTuple):

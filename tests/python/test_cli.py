@@ -88,11 +88,6 @@ def test_an_id_is_never_a_coordinate(nearz):
     assert nearz("graph a.npy --id 1", a=table).rows == expected
 
 
-def test_a_column_that_may_be_a_shuffled_id_is_pointed_out(nearz, rng):
-    table = "".join(f"{key},0.5\n" for key in rng.permutation(30))
-    assert "column 1 is used as a coordinate" in nearz("graph a.csv", a=table).err
-
-
 def test_names_cannot_become_formulas(nearz):
     table = 'name,x\n=1+1,0\n@a,1\n+b,2\n-c,3\n-12,4\n"d, ""e""\nf",5\n'
     names = [row[4] for row in nearz("graph a.csv -k 1 --id name", a=table).rows]

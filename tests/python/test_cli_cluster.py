@@ -42,6 +42,14 @@ def test_query_by_latitude_and_longitude(nearz, rng, address):
     assert_same_as_one_machine(nearz, "query a{0} b{0} -k 3 --radius 400000", address)
 
 
+def test_subfolders_and_upper_case_names_are_read(nearz, rng, address):
+    write("a", rng.random((40, 2)), "xy", [10, 20, 30])
+    Path("a/part=b").mkdir()
+    Path("a/part.1.parquet").rename("a/part.1.PARQUET")
+    Path("a/part.3.parquet").rename("a/part=b/000000_0")
+    assert_same_as_one_machine(nearz, "graph a{0} -k 2", address)
+
+
 def test_a_bad_row_is_named_and_nothing_is_left(nearz, rng, address):
     rows = rng.random((30, 2))
     rows[24, 1] = np.nan
@@ -67,7 +75,8 @@ def test_a_wider_file_is_not_rounded(nearz, rng, address):
         ("graph a", 2, "name it with -o"),
         ("graph a -o out --id x", 2, "--id does not go with --scheduler"),
         ("query a a -o out --radius 1", 2, "--radius needs -k"),
-        ("graph a -o a", 3, "not an empty folder"),
+        ("graph a -o a/out", 2, "inside the input"),
+        ("graph a.parquet -o a", 3, "not an empty folder"),
         ("graph absent -o out", 3, "No such file"),
         ("graph empty -o out", 1, "no .parquet files"),
     ],

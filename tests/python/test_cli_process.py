@@ -110,6 +110,46 @@ def test_replacing_a_file_keeps_its_mode_and_links(nearz):
     assert Path("real.csv").stat().st_mode & 0o777 == 0o600
 
 
+def test_a_dangling_link_is_written_through_and_a_loop_is_refused(nearz):
+    Path("link.csv").symlink_to("real.csv")
+    Path("loop.csv").symlink_to("loop.csv")
+    assert nearz("graph a.csv -o link.csv", a=TABLE).status == 0
+    assert (Path("link.csv").is_symlink(), Path("real.csv").read_text()) == (True, RESULT)
+    assert (nearz("graph a.csv -o loop.csv").status, Path("loop.csv").is_symlink()) == (3, True)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+def test_replacing_a_file_keeps_its_owner(nearz):
+    Path("out.csv").touch()
+    os.chown("out.csv", 12345, 23456)
+    assert nearz("graph a.csv -o out.csv", a=TABLE).status == 0
+    assert (os.stat("out.csv").st_uid, os.stat("out.csv").st_gid) == (12345, 23456)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "graph - -o a.csv",
+        "query b.csv - -o a.csv",
+        "graph a.csv",
+        "info a.csv",
+        "classify b.csv a.csv --label x",
+        "graph a.csv -o hard.csv",
+        "graph soft.csv -o a.csv",
+    ],
+)
+def test_no_route_leads_from_an_input_to_the_output(nearz, monkeypatch, command):
+    nearz("--version", a=TABLE, b=TABLE)
+    os.link("a.csv", "hard.csv")
+    os.symlink("a.csv", "soft.csv")
+    with open("a.csv") as read, open("a.csv", "a") as appended, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdin", read)
+        patch.setattr(sys, "stdout", appended)
+        outcome = nearz(command)
+    assert (outcome.status, "is an input" in outcome.err) == (2, True)
+    assert Path("a.csv").read_text() == TABLE
+
+
 def test_the_progress_bar_is_for_terminals_only(nearz, monkeypatch):
     monkeypatch.setattr(console, "_BAR_DELAY", 0)
     assert "%" not in nearz("graph a.csv", a=TABLE).err

@@ -1,10 +1,13 @@
 """`nearz build` and `nearz info`, and the other commands on a saved index."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from cli_support import edges
+from cli_support import TABLES, edges
 from nearz import Index
 
 STOPS = "name,lon,lat,zone\nMill,0,50,1\nGone,?,50,1\nPark,1,50,2\nQuay,1,52,2\n"
@@ -36,6 +39,16 @@ def test_an_index_stands_for_its_table(nearz, command):
     for again in ("", options):
         outcome = nearz(f"{command.format('a.nearz')} {again}")
         assert comparable(outcome.out) == comparable(expected.out), outcome.err
+
+
+def test_indexes_that_the_first_release_saved(nearz):
+    for name in ("stops", "vectors"):
+        shutil.copy(TABLES / f"{name}.nearz", ".")
+    (found,) = nearz("query stops.nearz b.csv -k 1", b=HOMES).rows
+    assert found == (0, 1, 2, pytest.approx(7147.48), "Rose", "Park")
+    assert "(1 of 3)" in nearz("classify stops.nearz -k 1").out
+    pq.write_table(pa.table({"word": ["c"], "v": [[3.0, 5.0]]}), "b.parquet")
+    assert nearz("query vectors.nearz b.parquet -k 1").rows == [(0, 1, 1, 1, "c", "b")]
 
 
 def test_an_index_from_python_keeps_its_ids(nearz, rng):

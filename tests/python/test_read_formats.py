@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pypcd4
 import pytest
+from cli_support import TABLES
 from nearz import read_points
 
 POINTS = np.array([[0.1, 2, -3], [4.5, 5.25, 6], [7, -8, 9.7]], np.float32)
@@ -214,3 +215,61 @@ def test_a_missing_reader_names_its_extra(nearz, monkeypatch, name, module, extr
     outcome = nearz(f"graph {name}")
     assert outcome.status == 3
     assert f"pip install 'nearz[{extra}]'" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("compressed_count2.pcd", [[10, 11], [20, 21], [30, 31]]),
+        ("repeated_property.ply", [[1, 2, 3], [4, 5, 6], [7, 8, 9]]),
+        ("count0.pcd", [[0, 0, 0], [1, 0, 0], [0, 3, 0], [7, 7, 7]]),
+        ("withheld.las", [[0, 0, 0], [10, 0, 0], [20, 0, 0]]),
+    ],
+)
+def test_records_keep_their_places(name, expected):
+    assert read_points(TABLES / name).tolist() == expected
+
+
+def test_pcd_text_with_a_field_of_several_values(tmp_path):
+    fields = "FIELDS d _ x y z\nSIZE 4 1 4 4 4\nTYPE F U F F F\nCOUNT 2 1 1 1 1\nWIDTH 1\n"
+    (tmp_path / "a.pcd").write_text(f"{fields}DATA ascii\n8 9 0\t1 2 3\n")
+    assert read_points(tmp_path / "a.pcd").tolist() == [[1, 2, 3]]
+    assert read_points(tmp_path / "a.pcd", columns=["d"]).tolist() == [[8, 9]]
+
+
+@pytest.mark.parametrize(
+    ("form", "data"),
+    [
+        ("ascii", b"1 2 7 7 2\n3 0 4\n"),
+        ("binary_big_endian", struct.pack(">fB2iffBf", 1, 2, 7, 7, 2, 3, 0, 4)),
+    ],
+)
+def test_a_list_among_a_vertex_s_properties(tmp_path, form, data):
+    fields = "property float x\nproperty list uchar int views\nproperty float y\n"
+    header = f"ply\nformat {form} 1.0\nelement vertex 2\n{fields}end_header\n"
+    (tmp_path / "a.ply").write_bytes(header.encode() + data)
+    assert read_points(tmp_path / "a.ply").tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("comment", ["", "12", "z y x w", 'Lattice="5 0 0 0 5 0 0 0 5" E=-1.5'])
+def test_a_molecule_s_second_line_is_no_header(tmp_path, comment):
+    (tmp_path / "a.xyz").write_text(f"2\n{comment}\nO 1 2 3\nH  4 5 6\n")
+    assert read_points(tmp_path / "a.xyz").tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (b"SIMPLE  =                    T" + b" " * 50, "FITS"),
+        (b"SQLite format 3\0" + bytes(52) + b"GPKG", "not text but GeoPackage"),
+        (b"# Blender\no Cube\nv 1 2 3\nv 4 5 6\nv 7 8 9\nf 1 2 3\n", "OBJ"),
+        (b"OFF\n3 1 0\n1 2 3\n4 5 6\n7 8 9\n3 0 1 2\n", "OFF"),
+        (b'{"type": "FeatureCollection", "bbox": [1, 2, 3, 4]}', "JSON"),
+        (b"ncols 2\nnrows 2\n1 2\n3 4\n", "Esri ASCII grid"),
+        (np.random.default_rng(0).random(400, np.float32).tobytes(), "not text"),
+    ],
+)
+def test_other_formats_are_refused_by_their_content(tmp_path, content, name):
+    (tmp_path / "a.dat").write_bytes(content)
+    with pytest.raises(ValueError, match=name):
+        read_points(tmp_path / "a.dat")

@@ -58,3 +58,10 @@ def test_a_file_that_was_cut_short(saved, length):
     path.write_bytes(path.read_bytes()[:length])
     with pytest.raises(ValueError, match="not a readable"):
         read_points(path)
+
+
+def test_a_structured_array_has_named_columns(saved):
+    fields = [("name", "U3"), ("y", ">f4"), ("x", "f4"), ("rgb", "u1", 3), ("seen", "?")]
+    path = saved(np.array([("oak", 2, 1, (7, 8, 9), True)], fields))
+    np.testing.assert_array_equal(read_points(path), np.float32([[1, 2]]), strict=True)
+    assert read_points(path, columns=["rgb", "seen"]).tolist() == [[7, 8, 9, 1]]

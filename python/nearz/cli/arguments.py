@@ -32,7 +32,9 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(command=name, module=f"nearz.cli.{module}", predicts=module == "predict")
-    parser.set_defaults(queries=None, query_id=None, label=None, device="cpu")
+    parser.set_defaults(
+        queries=None, query_id=None, query_lat=None, query_lon=None, label=None, device="cpu"
+    )
     parser.add_argument("points", metavar=operands.split()[0], help=FILES)
     add_options(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print no notes or progress")
@@ -152,8 +154,8 @@ def _add_column_options(parser: argparse.ArgumentParser, *, two_files: bool) -> 
         type=_column_list,
         default=(),
         metavar="A,B,...",
-        help="the coordinates, as in x,y or 2-4 (default: latitude and longitude, else x, y and z, "
-        "else all numbers but ids and labels)",
+        help="the coordinates, as in x,y or 2-4 (default: what the file declares, else latitude "
+        "and longitude, x, y and z, or RA and Dec, else all numbers but ids and labels)",
     )
     add("--lat", metavar="COLUMN", help="latitude in degrees")
     add("--lon", metavar="COLUMN", help="longitude in degrees")
@@ -166,6 +168,8 @@ def _add_column_options(parser: argparse.ArgumentParser, *, two_files: bool) -> 
             metavar="A,B,...",
             help="the same coordinates in the second file, if they are named differently",
         )
+        add("--query-lat", metavar="COLUMN", help="latitude in the second file")
+        add("--query-lon", metavar="COLUMN", help="longitude in the second file")
         add("--query-id", metavar="COLUMN", help="the names in the second file, if not under --id")
     add(
         "--skip-invalid",
@@ -188,6 +192,8 @@ def _add_text_options(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a line names the columns")
     add("--skip-rows", type=_whole(0), metavar="N", help="the number of lines above the table")
+    add("--header-rows", type=_whole(1), metavar="N", help="its lines; the first has the names")
+    add("--quotes", action=argparse.BooleanOptionalAction, help='whether " encloses cells')
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="default: utf-8")
 
 

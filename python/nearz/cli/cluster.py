@@ -6,7 +6,6 @@ Workers read and write the files, so they must see them at the same paths.
 import errno
 import math
 import os
-import re
 import shutil
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -26,12 +25,14 @@ from numpy.typing import NDArray
 from nearz.cli.arguments import DEFAULT_K, UsageError
 from nearz.cli.console import Console
 from nearz.cli.inputs import Source, read_queries, read_source
+from nearz.cli.outputs import refuse_output_onto_input
 from nearz.cli.search import WRITE_SLOTS
 from nearz.dask._local import local_client
+from nearz.io.atomic import copy_access
+from nearz.io.errors import InputError, blaming
+from nearz.io.parquet import files_in
 from nearz.io.points import Rows
 from nearz.io.results import Block
-from nearz.io.table import InputError
-from nearz.io.typed import blaming
 from nearz.io.writers import Names, write_parquet
 
 # Each file's number of rows, in order.
@@ -59,6 +60,7 @@ def query(arguments: Namespace) -> None:
 
 def _run(arguments: Namespace, search: Callable[..., nearz.dask.Neighbors]) -> None:
     _check(arguments)
+    refuse_output_onto_input(arguments)
     console = Console(quiet=arguments.quiet)
     folders = [_list(path) for path in (arguments.points, arguments.queries) if path is not None]
     with _new_folder(arguments.output) as draft, _connect(arguments) as client:
@@ -68,7 +70,14 @@ def _run(arguments: Namespace, search: Callable[..., nearz.dask.Neighbors]) -> N
             f"{arguments.points}: {sum(folders[0].values()):,} row(s) in {len(folders[0]):,} "
             f"file(s), columns {origin.heading.titles(origin.selection.coordinates)}"
         )
-        inputs = [_array(client, _with(arguments, query_columns=()), source, folders[0])]
+        inputs = [
+            _array(
+                client,
+                _with(arguments, query_columns=(), query_lat=None, query_lon=None),
+                source,
+                folders[0],
+            )
+        ]
         inputs += [_array(client, arguments, source, files) for files in folders[1:]]
         k = min(arguments.k or DEFAULT_K, max(len(inputs[0]), 1))
         found = search(*inputs, k=k, metric=source.metric, p=arguments.p)
@@ -103,14 +112,8 @@ def _check(arguments: Namespace) -> None:
 
 
 def _list(path: str) -> _Files:
-    """Numbers in names sort by value, so that part.10 comes after part.9."""
-    place = Path(path).absolute()
-    files = [place]
-    if place.is_dir():
-        files = [file for file in place.glob("*.parquet") if file.name[0] not in "._"]
-        files.sort(key=lambda f: (re.sub(r"\d+", lambda m: m[0].zfill(20), f.name), f.name))
-    if not files:
-        raise InputError(f"{path} holds no .parquet files")
+    place = os.path.abspath(path)
+    files = files_in(place) if os.path.isdir(place) else [Path(place)]
     counts = {}
     for name in map(str, files):
         with open(name, "rb") as file, blaming(name, "Parquet"):
@@ -135,6 +138,8 @@ def _new_folder(path: str) -> Iterator[Path]:
     draft.mkdir()
     try:
         yield draft
+        if target.exists():
+            copy_access(target, draft)
         draft.replace(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -1,9 +1,10 @@
 """From a command's options to its points, its metric and its index."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -11,12 +12,16 @@ import nearz
 from nearz._store import Engine, Metric
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
+from nearz.cli.outputs import refuse_output_onto_input
+from nearz.io import names
 from nearz.io.arrow import release_memory
-from nearz.io.columns import Choice, Selection, counterpart, find, is_axis, select, select_like
+from nearz.io.columns import Choice, counterpart, find, select, select_like
+from nearz.io.errors import InputError
+from nearz.io.evidence import Selection
 from nearz.io.formats import is_saved_index, open_table
 from nearz.io.points import BadRowError, Points, extract
 from nearz.io.saved import Origin, load_index
-from nearz.io.table import Heading, InputError, Kind, Table, TextOptions
+from nearz.io.table import Heading, Kind, Table, TextOptions
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ def read_source(
     With `numeric_label` None, labels are read as numbers too if that is what they look like.
     """
     _check(arguments)
+    refuse_output_onto_input(arguments)
     if arguments.threads is not None:
         pa.set_cpu_count(min(arguments.threads, pa.cpu_count()))
     if is_saved_index(arguments.points):
@@ -47,9 +53,17 @@ def read_source(
     choice = Choice(arguments.columns, arguments.lat, arguments.lon, arguments.id, arguments.label)
     selection = select(table, choice)
     metric = _metric(arguments, table, selection)
+    if metric == "haversine":
+        selection = replace(selection, geographic=True)
     if numeric_label is None:
         numeric_label = selection.label is not None and table.kind(selection.label).numeric
     points = _extract(arguments, console, table, selection, metric, numeric_label=numeric_label)
+    if not arguments.metric and _may_be_degrees(table, selection, points.coordinates):
+        x, y = map(table.title, selection.coordinates)
+        console.note(
+            f"{table.source}: {x} and {y} are measured on a plane; "
+            f"if they are degrees, use --lat {y} --lon {x}"
+        )
     heading = Heading(table.source, table.width, table.names)
     del table
     release_memory()
@@ -62,18 +76,18 @@ def read_queries(
     """Reads the second file, whose columns stand for those of the first."""
     model, chosen = source.origin.heading, source.origin.selection
     table = _open(arguments, arguments.queries)
-    names = arguments.query_id or counterpart(table, model, chosen.id)
-    if names is None and chosen.id is not None:
+    ids = arguments.query_id or counterpart(table, model, chosen.id)
+    if ids is None and chosen.id is not None:
         table.notes.append(f"no column {model.title(chosen.id)}; --query-id gives these rows names")
     label = counterpart(table, model, chosen.label) if arguments.predicts else None
-    choice = Choice(arguments.query_columns, id=names, label=label)
-    matched = select_like(table, choice, model, chosen)
+    choice = Choice(arguments.query_columns, arguments.query_lat, arguments.query_lon, ids, label)
+    matched = select_like(table, choice, model, chosen, arguments.columns)
     if matched.geographic and not (chosen.geographic or arguments.metric):
         raise InputError(
-            f"{table.source} has latitude and longitude, but {model.source} does not name its "
-            "columns; say which they are with --lat and --lon, or choose a --metric"
+            f"{table.source} has latitude and longitude, but {model.source} is not known to; "
+            "say which its columns are with --lat and --lon, or choose a --metric"
         )
-    if not choice.columns and bool(model.names) != bool(table.names):
+    if not (choice.columns or choice.lat) and bool(model.names) != bool(table.names):
         table.notes.append("columns are matched in order, since one file does not name them")
     labels = {"numeric_label": numeric_label, "label_needed": False}
     return _extract(arguments, console, table, matched, source.metric, **labels)
@@ -112,10 +126,15 @@ def describe_metric(index: "nearz.Index") -> str:
 
 
 def _check(arguments: Namespace) -> None:
-    if (arguments.lat is None) != (arguments.lon is None):
-        raise UsageError("--lat and --lon go together")
-    if arguments.lat is not None and arguments.columns:
-        raise UsageError("give either --columns, or --lat and --lon")
+    for side in ("", "query-") if arguments.queries else ("",):
+        lat, lon, columns = (
+            getattr(arguments, f"{side}{name}".replace("-", "_"))
+            for name in ("lat", "lon", "columns")
+        )
+        if (lat is None) != (lon is None):
+            raise UsageError(f"--{side}lat and --{side}lon go together")
+        if lat is not None and columns:
+            raise UsageError(f"give either --{side}columns, or --{side}lat and --{side}lon")
     if arguments.metric == "minkowski" and arguments.p is None:
         raise UsageError("--metric minkowski needs its power, as in --p 3")
     if arguments.p is not None and arguments.metric not in (None, "minkowski"):
@@ -131,6 +150,8 @@ def _open(arguments: Namespace, path: str) -> Table:
         arguments.header,
         arguments.skip_rows,
         arguments.encoding,
+        arguments.header_rows,
+        arguments.quotes,
     )
     return open_table(path, options)
 
@@ -169,13 +190,31 @@ def _metric(arguments: Namespace, table: Table, selection: Selection) -> str:
     metric: str = arguments.metric or ("haversine" if selection.geographic else "euclidean")
     if metric == "haversine" and not selection.geographic:
         columns = selection.coordinates
+        by_position = arguments.columns and not table.owner(columns[0])
         # On a map x is the longitude, so taking x and y in order would swap them.
-        if len(columns) != 2 or (is_axis(table, columns[0]) and not arguments.columns):
+        if len(columns) != 2 or (_axis(table, columns[0]) == "x" and not by_position):
             raise InputError(
                 f"haversine needs a latitude and a longitude, and {table.source} has "
                 f"{table.titles(columns)}; say which they are with --lat and --lon"
             )
     return metric
+
+
+def _axis(table: Table, column: int) -> str:
+    """The letter of an axis, which may be one of a geometry."""
+    title = table.title(column)
+    return names.axis(title.rpartition(".")[2] if table.owner(column) else title)
+
+
+def _may_be_degrees(table: Table, selection: Selection, points: NDArray[Any]) -> bool:
+    """Whether the coordinates are an x and a y of no known unit, which would fit on the globe."""
+    if selection.geographic or selection.crs or table.is_cloud or points.shape[1] != 2:
+        return False
+    named = [_axis(table, column) for column in selection.coordinates] == ["x", "y"]
+    # Whole numbers are seldom degrees, unless the file calls them a geometry.
+    if not named or not (table.owner(selection.coordinates[0]) or np.any(points[:100] % 1)):
+        return False
+    return bool(np.all(np.abs(points) <= (180, 90)))
 
 
 def _extract(
@@ -186,17 +225,17 @@ def _extract(
     metric: str,
     **labels: bool,
 ) -> Points:
-    on_sphere = metric == "haversine"
     try:
         points = extract(
-            table, selection, on_sphere=on_sphere, skip_invalid=arguments.skip_invalid, **labels
+            table, selection, metric=metric, skip_invalid=arguments.skip_invalid, **labels
         )
     except BadRowError as error:
         if getattr(arguments, "scheduler", None) is not None:
             raise
         raise InputError(f"{error}; --skip-invalid leaves out such rows") from None
     used = {*selection.coordinates, selection.id, selection.label}
-    unused = [column for column in range(table.width) if column not in used]
+    used |= {x.column for x in table.point_columns if not used.isdisjoint(x.coordinates)}
+    unused = [column for column in table.own_columns if column not in used]
     if not table.names:  # A trailing delimiter is not worth a mention.
         unused = [column for column in unused if table.kind(column) is not Kind.EMPTY]
     summary = f"{len(points.coordinates):,} row(s), columns {table.titles(selection.coordinates)}"

@@ -15,8 +15,8 @@ from nearz.cli.arguments import DEFAULT_K, UsageError
 from nearz.cli.console import Console
 from nearz.cli.inputs import Source, build_index
 from nearz.io.arrow import to_arrow, to_numpy
+from nearz.io.errors import InputError
 from nearz.io.points import Rows
-from nearz.io.table import InputError
 from nearz.scaling import standardizer
 
 

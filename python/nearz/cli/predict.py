@@ -15,8 +15,8 @@ from nearz.cli.inputs import read_queries, read_source
 from nearz.cli.model import Model, fit, labels_of, settle_k
 from nearz.cli.outputs import output_suffix
 from nearz.io.arrow import is_empty, to_arrow, to_numpy, to_table
+from nearz.io.errors import InputError
 from nearz.io.points import Rows
-from nearz.io.table import InputError
 from nearz.io.writers import TABLE_FORMATS, open_output
 
 

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+SPREAD_ROWS = 100
+
 
 def to_arrow(values: NDArray[Any]) -> pa.Array:
     """A flat array of numbers as an Arrow array."""
@@ -57,6 +59,30 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, dtype: type[np.generic]) -> NDA
     return np.concatenate(parts) if parts else np.empty(0, dtype)
 
 
+def spread(cells: pa.ChunkedArray | pa.Table) -> Any:
+    """Ten runs of rows from all over. They are sliced, as `take` would join all the chunks."""
+    if len(cells) <= SPREAD_ROWS:
+        return cells
+    size = SPREAD_ROWS // 10
+    runs = [cells.slice(start, size) for start in np.linspace(0, len(cells) - size, 10, dtype=int)]
+    return pa.concat_tables(runs) if isinstance(cells, pa.Table) else joined(runs)
+
+
+def joined(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """The columns end to end, so that one call does the work of many on a wide table."""
+    if len(columns) == 1:
+        return columns[0]
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    if chunks and len(columns[0]) < 10_000:  # Many short chunks are slow to work through.
+        chunks = [pa.concat_arrays(chunks)]
+    return pa.chunked_array(chunks, columns[0].type)
+
+
+def to_mask(flags: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
+    """Arrow's booleans, without nulls, as NumPy's."""
+    return to_numpy(flags, np.uint8).view(np.bool_)
+
+
 def is_empty(column: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
     """Which cells hold no text."""
     return np.asarray(to_numpy(pc.binary_length(column), np.int32) == 0)
@@ -64,4 +90,4 @@ def is_empty(column: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:
 
 def matches(column: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
     """Which cells the regular expression matches in full."""
-    return to_numpy(pc.match_substring_regex(column, f"^(?:{pattern})$"), np.uint8).view(np.bool_)
+    return to_mask(pc.match_substring_regex(column, f"^(?:{pattern})$"))

@@ -2,9 +2,9 @@
 
 import errno
 import os
-import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,8 +13,8 @@ from typing import IO
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Yields a draft that takes the place of `path` if the block ends without an exception."""
     target = Path(os.path.realpath(path))  # Write through a symbolic link, not over it.
-    existed = target.exists()
-    if existed and not target.is_file():  # A named pipe or a device cannot be replaced.
+    existed = _exists(path)
+    if existed and not os.path.isfile(path):  # A named pipe or a device cannot be replaced.
         with open(path, "wb") as file:
             yield file
         return
@@ -25,7 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     try:
         with open(draft, "xb") as file:
             if existed:
-                shutil.copymode(target, draft)
+                copy_access(target, draft)
             yield file
             if existed:  # Or a power cut could lose the old contents and the new.
                 file.flush()
@@ -36,3 +36,21 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         if isinstance(error, OSError) and error.filename in (None, str(draft), draft):
             error.filename = os.fspath(path)
         raise
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """Gives a replacement the mode of what it replaces, and its owner and group where allowed."""
+    facts = old.stat()
+    for owner, group in ((-1, facts.st_gid), (facts.st_uid, -1)):  # Only root may give a file away.
+        with suppress(OSError):
+            os.chown(new, owner, group)
+    new.chmod(stat.S_IMODE(facts.st_mode))
+
+
+def _exists(path: str | os.PathLike[str]) -> bool:
+    """Unlike os.path.exists, this raises for a loop of links, which must not be replaced."""
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        return False
+    return True

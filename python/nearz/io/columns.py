@@ -1,21 +1,14 @@
-"""Which columns of a table are the coordinates, and which of a second table go with them."""
+"""The columns that the user chooses, and those of a second table that go with them."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from nearz.io.table import Heading, InputError, Kind, Table
-
-# Names of columns that identify or classify a row, whole and as the last word.
-_ID_NAME = re.compile(
-    r"|row|n[or]|num|number|key|[fgou]id|uuid|(object|row|geoname|point|user)id|unnamed \d+"
-    r"|id .*|index( level \d+)?|class|target|category|cluster|group|type|species"
-    r"|zip|zipcode|postcode|(.* )?(id|idx|label|name|code)"
-)
-_LATITUDE = re.compile(r"\blat\b|latitude")
-_LONGITUDE = re.compile(r"\b(lon|lng|long)\b|longitude")
-_AXIS = re.compile(r"([xyzw])( \(.*\)| \[.*\])?")  # with or without a unit
+from nearz.io import evidence, names
+from nearz.io.errors import InputError
+from nearz.io.evidence import Selection
+from nearz.io.table import Heading, Table
 
 
 @dataclass(frozen=True)
@@ -29,87 +22,149 @@ class Choice:
     label: str | None = None
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Columns of one table, by index."""
-
-    coordinates: Sequence[int]
-    id: int | None = None
-    geographic: bool = False  # the coordinates are latitude and longitude, in that order
-    label: int | None = None
-
-
 def select(table: Table, choice: Choice) -> Selection:
-    """The columns that `choice` asks for, or the table's evident coordinates."""
-    others = _others(table, choice)
-    if choice.lat is not None and choice.lon is not None:
-        columns, geographic = _find_all(table, [choice.lat, choice.lon]), True
-    elif choice.columns:
-        columns = _find_all(table, choice.columns)
-        pair = _latitude_longitude(table, columns) if len(columns) == 2 else None
-        columns, geographic = pair or columns, pair is not None
-    else:
-        free = [column for column in range(table.width) if column not in (others.id, others.label)]
-        pair = _latitude_longitude(table, free)
-        columns = pair or _axes(table, free) or _only_vector(table) or _measurements(table, free)
-        geographic = pair is not None
-    if others.label in columns:
+    """The columns that `choice` asks for, or else those that the evidence points to."""
+    others = _with_others(table, choice, Selection(()))
+    free = [column for column in table.own_columns if column not in (others.id, others.label)]
+    found = (
+        _asked(table, choice) or evidence.evident(table, free) or evidence.all_numbers(table, free)
+    )
+    if others.label in found.coordinates:
         raise InputError(f"{table.source}: the label, {choice.label}, cannot be a coordinate too")
-    return replace(others, coordinates=columns, geographic=geographic)
+    return _with_others(table, choice, found)
 
 
-def select_like(table: Table, choice: Choice, model: Heading, chosen: Selection) -> Selection:
-    """The columns of `table` that stand for the columns `chosen` in `model`."""
+def _asked(table: Table, choice: Choice) -> Selection | None:
+    """What the options ask for. Latitude and longitude are put in that order."""
+    if choice.lat is not None and choice.lon is not None:
+        return Selection(_find_all(table, [choice.lat, choice.lon]), geographic=True)
+    if not choice.columns:
+        return None
+    columns = _find_all(table, choice.columns)
+    owner = table.owner(columns[0])
+    if owner and sorted(columns) == list(owner.coordinates) and owner.geometry:
+        found = evidence.of_point_column(table, owner)
+        return found if found.geographic else replace(found, coordinates=columns)
+    with suppress(InputError):  # In doubt, the columns are the plain ones that were asked for.
+        if len(columns) == 2 and (pair := evidence.on_sphere(table, columns)):
+            return pair
+    return Selection(columns)
+
+
+def select_like(
+    table: Table, choice: Choice, model: Heading, chosen: Selection, listed: Sequence[str] = ()
+) -> Selection:
+    """The columns of `table` that stand for those `chosen` in `model`, with the option `listed`."""
     wanted = chosen.coordinates
-    columns: Sequence[int]
-    geographic = False
-    if choice.columns:  # in the order given, whatever their names
-        columns = _find_all(table, choice.columns)
+    if found := _asked(table, choice):
+        found = _in_order(table, choice, found, model, chosen, listed)
     elif table.names and model.names:
-        columns = _same_names(table, model, chosen)
+        found = _by_name(table, model, chosen)
     elif not (table.names or model.names) and table.width == model.width:
-        columns = wanted
-    elif list(wanted) != sorted(wanted) and not (chosen.geographic and _has_globe(table)):
+        found = Selection(wanted)
+    elif (
+        chosen.geographic and (own := evidence.evident(table, table.own_columns)) and own.geographic
+    ):
+        found = own
+    elif list(wanted) != sorted(wanted):
         # They could lie as in the other file, or in the order that they are used in.
-        raise InputError(
+        raise table.refusal(
             f"{(model if table.names else table).source} has no header to match the columns by; "
             f"list those of {table.source} that hold {model.titles(wanted)} with --query-columns"
         )
-    elif not table.names and table.width == len(wanted):
-        columns = range(table.width)
-    elif not table.names and table.width == model.width:
-        columns = wanted
+    elif not table.names and table.width in (len(wanted), model.width):
+        found = Selection(range(table.width) if table.width == len(wanted) else wanted)
     else:
-        own = select(table, choice)
-        columns, geographic = own.coordinates, own.geographic
-    if len(columns) != len(wanted):
+        found = select(table, choice)
+    if len(found.coordinates) != len(wanted):
         raise InputError(
             f"{model.source} has {len(wanted)} coordinate(s) ({model.titles(wanted)}) but "
-            f"{table.source} has {len(columns)} ({table.titles(columns)}); "
+            f"{table.source} has {len(found.coordinates)} ({table.titles(found.coordinates)}); "
             "choose with --columns and --query-columns"
         )
-    return replace(_others(table, choice), coordinates=columns, geographic=geographic)
+    owner = table.owner(found.coordinates[0])
+    projected = owner is not None and owner.geographic is False and choice.lat is None
+    if (chosen.geographic and projected) or len({chosen.crs, found.crs} - {None}) > 1:
+        raise InputError(
+            f"{model.source} is in {chosen.crs or 'latitude and longitude'} but {table.source} is "
+            f"in {(owner and owner.crs) or 'a projected CRS'}; bring them to one CRS first"
+        )
+    return _with_others(table, choice, found)
+
+
+def _in_order(
+    table: Table,
+    choice: Choice,
+    found: Selection,
+    model: Heading,
+    chosen: Selection,
+    listed: Sequence[str],
+) -> Selection:
+    """The queries' columns, which the user listed, in the order of the points' coordinates."""
+    if choice.lat is not None or (found.geographic and chosen.geographic):
+        return found
+    if not chosen.geographic:  # Plain coordinates go in the order given, whatever their names.
+        return replace(found, coordinates=_find_all(table, choice.columns), geographic=False)
+    if (
+        len(listed) == 2
+        and model.named(listed[0]) + model.named(listed[1]) == [*chosen.coordinates][::-1]
+    ):
+        return replace(
+            found, coordinates=found.coordinates[::-1]
+        )  # Both lists put longitude first.
+    if [names.axis(table.title(c)[-1:]) for c in found.coordinates] == ["x", "y"]:
+        raise InputError(
+            f"{table.source}: on a map x is the longitude, but {model.source} is searched by "
+            "latitude and then longitude; say which is which with --query-lat and --query-lon"
+        )
+    return found
+
+
+def _by_name(table: Table, model: Heading, chosen: Selection) -> Selection:
+    wanted = [model.names[column] for column in chosen.coordinates]
+    missing = [name for name in wanted if not table.named(name)]
+    if not missing:
+        columns = _find_all(table, wanted)
+        owner = table.owner(columns[0])
+        if not owner or (chosen.geographic and not owner.geographic):
+            return Selection(columns)
+        if owner.geographic or not model.named(table.title(owner.coordinates[-1])):
+            return evidence.of_point_column(table, owner)  # It is not the same kind of point.
+        return Selection(columns, crs=owner.crs)
+    own = evidence.evident(table, table.own_columns)
+    if own and chosen.geographic and own.geographic:
+        return own
+    # A point column goes with any other, and a geometry with x, y and z.
+    if own and not chosen.geographic:
+        spelled = " ".join([wanted[0], table.title(own.coordinates[0])]).lower()
+        alike = re.fullmatch(r".*\[0\] .*\[0\]|(.*\.)?x (.*\.)?x", spelled)
+        if alike and not own.geographic:
+            return own
+    raise table.refusal(
+        f"{table.source} has no column {missing[0]!r}, which {model.source} has; list its columns "
+        f"for {model.titles(chosen.coordinates)} with --query-columns, or use fewer with --columns"
+    )
 
 
 def counterpart(table: Heading, model: Heading, column: int | None) -> str | None:
     """How to ask `table` for what is in a column of `model`, if it has the like."""
     if column is None:
         return None
-    if model.names and model.names[column] and named(table, model.names[column]):
+    if model.names and model.names[column] and table.named(model.names[column]):
         return model.names[column]
     by_position = not (model.names and table.names and model.names[column])
     return str(column + 1) if by_position and table.width == model.width else None
 
 
-def _others(table: Table, choice: Choice) -> Selection:
-    """The id and the label, with no coordinates yet."""
+def _with_others(table: Table, choice: Choice, found: Selection) -> Selection:
+    """Adds the id and the label."""
     id_column, label = (None if c is None else find(table, c) for c in (choice.id, choice.label))
-    return Selection((), id_column, label=label)
+    return replace(found, id=id_column, label=label)
 
 
 def find(table: Heading, column: str) -> int:
     """The index of a column given by name or by position. A name wins over a position."""
-    found = named(table, column)
+    found = table.named(column)
     if len(found) > 1:
         raise InputError(
             f"{table.source} has {len(found)} columns named {column!r}; choose by position"
@@ -123,127 +178,21 @@ def find(table: Heading, column: str) -> int:
     raise InputError(f"{table.source} has no column {column!r}; {known}{hint}")
 
 
-def named(table: Heading, name: str) -> list[int]:
-    """The columns of that name: spelled exactly so, or else in any letter case and spacing."""
-    if name in table.names:
-        return [column for column, each in enumerate(table.names) if each == name]
-    folded = _fold(name)
-    return [column for column, each in enumerate(table.names) if _fold(each) == folded]
-
-
-def is_axis(table: Heading, column: int) -> bool:
-    """Whether the column is called x, y, z or w."""
-    return _AXIS.fullmatch(_fold(table.title(column))) is not None
-
-
-def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _words(name: str) -> str:
-    """`stopID`, `stop_id` and `Stop Id` all become `stop id`."""
-    return " ".join(re.findall(r"[^\W_]+", _fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
-
-
 def _find_all(table: Table, wishes: Sequence[str]) -> list[int]:
-    columns: list[int] = []
+    """The columns of a list of names, positions and ranges. A point column gives its parts."""
+    asked: list[int] = []
     for wish in wishes:
-        span = None if named(table, wish) else re.fullmatch(r"(\d+)-(\d+)", wish)
-        if wish in table.vectors:
-            columns += table.vectors[wish]
-        elif span and 1 <= int(span[1]) <= int(span[2]) <= table.width:
-            columns += range(int(span[1]) - 1, int(span[2]))
+        span = None if table.named(wish) else re.fullmatch(r"(\d+)-(\d+)", wish)
+        if span and 1 <= int(span[1]) <= int(span[2]) <= table.width:
+            asked += range(int(span[1]) - 1, int(span[2]))
         else:
-            columns.append(find(table, wish))
+            asked.append(find(table, wish))
+    whole = {each.column: each for each in table.point_columns}
+    columns: list[int] = []
+    for column in asked:
+        if column in whole and whole[column].obstacle:
+            evidence.of_point_column(table, whole[column])  # It raises, with the obstacle.
+        columns += whole[column].coordinates if column in whole else [column]
     if len(set(columns)) < len(columns):
         raise InputError(f"{table.source}: a column is chosen twice in {table.titles(columns)}")
     return columns
-
-
-def _latitude_longitude(table: Table, columns: Sequence[int]) -> list[int] | None:
-    found = []
-    for pattern in (_LATITUDE, _LONGITUDE):
-        alike = [column for column in columns if pattern.search(_words(table.title(column)))]
-        if len(alike) > 1:  # as with long_name beside lon
-            alike = [column for column in alike if table.kind(column) is not Kind.TEXT]
-        if not alike:
-            return None
-        found += alike
-    if len(found) > 2:
-        raise InputError(
-            f"{table.source} has several columns named like latitude and longitude "
-            f"({table.titles(found)}); choose with --lat and --lon (--query-columns for queries)"
-        )
-    return found if found[0] != found[1] else None
-
-
-def _has_globe(table: Table) -> bool:
-    return _latitude_longitude(table, range(table.width)) is not None
-
-
-def _axes(table: Table, columns: Sequence[int]) -> list[int] | None:
-    """The columns x and y, then z and w where the table has them."""
-    axes = [column for column in columns if is_axis(table, column)]
-    letter = {column: _fold(table.title(column))[0] for column in axes}
-    if not {"x", "y"} <= set(letter.values()):
-        return None
-    if len(set(letter.values())) < len(axes):
-        raise InputError(
-            f"{table.source} names an axis twice ({table.titles(axes)}); "
-            "choose by position with --columns"
-        )
-    axes.sort(key=lambda column: "xyzw".index(letter[column]))
-    kept = axes[:2]
-    for column in axes[2:]:  # w with no z before it is more likely a weight
-        if letter[column] == "xyzw"[len(kept)] and table.kind(column) is not Kind.EMPTY:
-            kept.append(column)
-    return kept
-
-
-def _only_vector(table: Table) -> list[int] | None:
-    return list(*table.vectors.values()) if len(table.vectors) == 1 else None
-
-
-def _measurements(table: Table, columns: Sequence[int]) -> list[int]:
-    """Every column of numbers that is not named like an id or a label."""
-    if table.names:
-        columns = [c for c in columns if not _ID_NAME.fullmatch(_words(table.names[c]))]
-    kinds = {column: table.kind(column) for column in columns}
-    numeric = [column for column in columns if kinds[column].numeric]
-    if not numeric:
-        raise InputError(
-            f"{table.source} has no columns that look like coordinates among "
-            f"{table.titles(range(table.width))}; choose with --columns"
-        )
-    # A sorted or random whole number is an ordinary measurement, unless it leads the row alone.
-    like_ids = [column for column in numeric if kinds[column] is not Kind.NUMBERS]
-    for column in like_ids if len(numeric) > 1 else ():
-        kind, title = kinds[column], table.title(column)
-        leading = column == numeric[0]
-        if is_axis(table, column):
-            continue
-        if kind is Kind.COUNTER or (kind is Kind.RISING and leading):
-            step = "by one " if kind is Kind.COUNTER else ""
-            raise InputError(
-                f"{table.source}: column {title} rises {step}with each row, so it may be an id "
-                "or a coordinate; name it with --id, or the coordinates with --columns"
-            )
-        if leading and len(like_ids) == 1:
-            table.notes.append(
-                f"column {title} is used as a coordinate, but has a different whole number in "
-                "each row; if it is an id, name it with --id"
-            )
-    return numeric
-
-
-def _same_names(table: Table, model: Heading, chosen: Selection) -> list[int]:
-    names = [model.names[column] for column in chosen.coordinates]
-    missing = [name for name in names if not named(table, name)]
-    if not missing:
-        return _find_all(table, names)
-    if chosen.geographic and (pair := _latitude_longitude(table, range(table.width))):
-        return pair
-    raise InputError(
-        f"{table.source} has no column {missing[0]!r}, which {model.source} has; list its columns "
-        f"for {model.titles(chosen.coordinates)} with --query-columns, or use fewer with --columns"
-    )

@@ -6,10 +6,9 @@ from typing import IO
 
 import numpy as np
 
-from nearz.io.table import InputError
+from nearz.io.errors import InputError
 
-_SAMPLE_LINES = 200
-_SAMPLE_BYTES = 1 << 17
+QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
 
 def read_utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
@@ -32,18 +31,10 @@ def read_utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
     return data
 
 
-def first_lines(data: bytearray, skipped: int) -> list[bytearray]:
-    """The skipped lines, and enough below them to tell the layout by."""
-    lines: list[bytearray] = []
-    start = sampled = 0
-    while start < len(data) and len(lines) < skipped + _SAMPLE_LINES:
-        end = data.index(b"\n", start) + 1
-        lines.append(data[start:end])
-        sampled += (end - start) * (len(lines) > skipped)
-        start = end
-        if sampled > _SAMPLE_BYTES and len(lines) >= skipped + 8:
-            break
-    return lines
+def after_lines(data: bytes | bytearray, count: int, start: int = 0) -> int:
+    """The offset `count` lines below `start`, or that of the end."""
+    lines = re.compile(rb"(?:.*+\n?){%d}+" % min(count, len(data))).match(data, start)
+    return lines.end() if lines else len(data)
 
 
 def without_padding(body: bytearray, delimiter: str) -> bytearray:
@@ -52,10 +43,9 @@ def without_padding(body: bytearray, delimiter: str) -> bytearray:
         text = np.frombuffer(body.replace(b"\t", b" "), np.uint8)
         kept = text != ord(" ")
         kept[1:] |= kept[:-1] & (text[:-1] != ord("\n"))  # and the first space after a cell
-        body = bytearray(text[kept].data).replace(b" \n", b"\n")
-    elif b'"' in body and delimiter.encode() + b' "' in body:
+        return bytearray(text[kept].data).replace(b" \n", b"\n")
+    if b'"' in body and delimiter.encode() + b' "' in body:
         # Quoted cells match first and are put back, so that their insides stay as they are.
-        mark = re.escape(delimiter.encode())
-        quoted = rb'(^|%b) *("(?:[^"]|"")*")' % mark
-        body = bytearray(re.sub(quoted, rb"\1\2", body, flags=re.MULTILINE))
-    return body or bytearray(b"\n")
+        quoted = f"(?m)(^|{re.escape(delimiter)}) *({QUOTED})"
+        return bytearray(re.sub(quoted.encode(), rb"\1\2", body))
+    return body

@@ -1,18 +1,16 @@
 """The vertices of a PLY file. The usual library for it is under the GPL, so NumPy reads them."""
 
-import io
 import re
 import struct
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearz.io.table import Table, TextOptions
-from nearz.io.text import TextTable
-from nearz.io.typed import blaming, check_complete, of_arrays
+from nearz.io.arrays import of_records
+from nearz.io.declared_text import DeclaredText
+from nearz.io.errors import blaming, check_complete
+from nearz.io.table import Table
 
 # The codes mean the same to NumPy and to struct.
 _CODES = dict(
@@ -32,52 +30,38 @@ _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": "
 class _Element:
     name: str
     count: int
-    # One code for a number; for a list, those of its length and of its items.
-    properties: dict[str, str] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)  # of the properties that are not lists
+    # For each property: one code for a number; for a list, those of its length and of its items.
+    codes: list[str] = field(default_factory=list)
 
-
-class _TextVertices(TextTable):
-    """Values are rounded to the declared type, so that text and binary forms read alike."""
-
-    def __init__(self, text: bytes, source: str, lines_above: int, vertex: _Element) -> None:
-        options = TextOptions(" ", ".", header=False, skip_rows=lines_above, encoding="latin-1")
-        super().__init__(io.BytesIO(text), source, options)
-        if self.width != len(vertex.properties):
-            raise ValueError(f"its vertices have {self.width} values, not {len(vertex.properties)}")
-        self.names = list(vertex.properties)
-        self._codes = list(vertex.properties.values())
-
-    def values(self, columns: Sequence[int]) -> NDArray[Any]:
-        values = super().values(columns)
-        if all(self._codes[column] == "f" for column in columns):
-            with np.errstate(over="ignore"):
-                return values.astype(np.float32)
-        return values
+    @property
+    def scalars(self) -> list[str]:
+        return [code for code in self.codes if len(code) == 1]
 
 
 def read_ply(file: IO[bytes], source: str) -> Table:
-    """Reads the element "vertex", wherever it stands, and no faces."""
+    """Reads the element "vertex", wherever it stands, without its lists, and no faces."""
     data = file.read()
     with blaming(source, "PLY"):
         order, (*before, vertex), start = _header(data)
-        if any(len(codes) > 1 for codes in vertex.properties.values()):
-            raise ValueError("its vertices hold lists")
-        table: Table
-        if order or not vertex.count:
-            for element in before if order else ():
-                start = _skip(data, start, element, order)
-            record = np.dtype([(name, order + code) for name, code in vertex.properties.items()])
-            rows = min(vertex.count, max(len(data) - start, 0) // record.itemsize)
-            vertices = np.frombuffer(memoryview(data)[start:], record, rows)
-            table = of_arrays(source, rows, list(vertex.properties), vertices)
+        if not vertex.names:
+            raise ValueError("its vertices have no numbers")
+        if order:
+            for element in before:
+                start = _binary_records(data, start, element, order)[1]
+            records = _binary_records(data, start, vertex, order)[0]
+            record = np.dtype([("", order + code) for code in vertex.scalars])
+            vertices = np.frombuffer(records, record, len(records) // record.itemsize)
+            table = of_records(source, vertices, vertex.names)
         else:
-            above = data.count(b"\n", 0, start) + sum(element.count for element in before)
-            ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-            last = above + vertex.count - 1
-            table = _TextVertices(
-                data[: ends[last]] if last < len(ends) else data, source, above, vertex
-            )
+            start = _after_records(data, start, sum(element.count for element in before))
+            text = data[start : _after_records(data, start, vertex.count)]
+            if vertex.scalars != vertex.codes:
+                text = b"\n".join(_without_lists(line, vertex) for line in text.split(b"\n"))
+            above = data.count(b"\n", 0, start)
+            table = DeclaredText(text, source, above, vertex.names, vertex.scalars)
     check_complete(source, table.rows, vertex.count)
+    table.is_cloud = True
     return table
 
 
@@ -95,9 +79,10 @@ def _header(data: bytes) -> tuple[str, list[_Element], int]:
             case ["element", name, count] if count.isdecimal():
                 elements.append(_Element(name, int(count)))
             case ["property", kind, name] if elements and kind in _CODES:
-                elements[-1].properties[name] = _CODES[kind]
-            case ["property", "list", size, kind, name] if elements and {size, kind} <= {*_CODES}:
-                elements[-1].properties[name] = _CODES[size] + _CODES[kind]
+                elements[-1].names.append(name)
+                elements[-1].codes.append(_CODES[kind])
+            case ["property", "list", size, kind, _] if elements and {size, kind} <= {*_CODES}:
+                elements[-1].codes.append(_CODES[size] + _CODES[kind])
             case ["format" | "element" | "property", *_]:
                 raise ValueError(f"its header has the line {line.strip()!r}")
     names = [element.name for element in elements]
@@ -106,14 +91,38 @@ def _header(data: bytes) -> tuple[str, list[_Element], int]:
     return order, elements[: names.index("vertex") + 1], end.end()
 
 
-def _skip(data: bytes, start: int, element: _Element, order: str) -> int:
-    """Where a binary element ends. Lists have to be walked, but they seldom precede vertices."""
-    fields = list(element.properties.values())
-    if all(len(codes) == 1 for codes in fields):
-        return start + element.count * struct.calcsize(order + "".join(fields))
+def _after_records(data: bytes, start: int, count: int) -> int:
+    """The offset below `count` lines of text that are not blank, or that of the end."""
+    lines = re.compile(rb"(?:\s*+.++\n?){0,%d}+" % min(count, len(data))).match(data, start)
+    return lines.end() if lines else start
+
+
+def _without_lists(line: bytes, element: _Element) -> bytes:
+    words, kept = line.split(), []
+    for codes in element.codes if words else ():
+        if len(codes) == 1:
+            kept += words[:1]
+        del words[: 1 + (int(words[0]) if codes[1:] else 0)]
+    return b" ".join(kept)
+
+
+def _binary_records(
+    data: bytes, start: int, element: _Element, order: str
+) -> tuple[memoryview | bytearray, int]:
+    """An element's records without their lists, and where it ends.
+
+    Lists have to be walked one by one, but they seldom stand among or before the vertices.
+    """
+    if element.scalars == element.codes:
+        end = start + element.count * struct.calcsize(order + "".join(element.codes))
+        return memoryview(data)[start:end], end
+    fields = [[struct.Struct(order + code) for code in codes] for codes in element.codes]
+    kept = bytearray()
     for _ in range(element.count):
-        for codes in fields:
-            (length,) = struct.unpack_from(order + codes[0], data, start)
-            items = f"{length}{codes[1]}" if codes[1:] else ""
-            start += struct.calcsize(order + codes[0] + items)
-    return start
+        for first, *items in fields:
+            if items:
+                start += max(first.unpack_from(data, start)[0], 0) * items[0].size
+            else:
+                kept += data[start : start + first.size]
+            start += first.size
+    return kept, start

@@ -13,17 +13,22 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nearz.io.arrow import is_empty, to_strings
-from nearz.io.columns import Choice, Selection, select
+from nearz.io.columns import Choice, select
+from nearz.io.errors import InputError
+from nearz.io.evidence import Selection
 from nearz.io.formats import open_table
-from nearz.io.table import InputError, Table, TextOptions
+from nearz.io.numbers import MISSING
+from nearz.io.table import Kind, Table, TextOptions
 
 # Narrower than for numbers: "None", "NA" and "-" may well be classes.
 _NO_LABEL = r"^(?:\?|(?i:nan|#?n/a)|NULL)$"
 _UNSEEN = re.compile("[\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}]")
+# Past this share of bad rows, the columns or the layout are the likelier fault.
+_FEW_ROWS = 0.1
 
 
 class BadRowError(InputError):
-    """One row is at fault, so that leaving it out would be a remedy."""
+    """A few rows are at fault and the columns are sure, so leaving them out is a remedy."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ def extract(
     table: Table,
     selection: Selection,
     *,
-    on_sphere: bool = False,
+    metric: str = "euclidean",
     skip_invalid: bool = False,
     numeric_label: bool = False,
     label_needed: bool = True,
@@ -63,8 +68,10 @@ def extract(
     values = table.values(columns)
     rows = Rows(table.rows, names=_text(table, selection.id))
     usable = np.isfinite(values)
-    if on_sphere:
-        usable[:, 0] &= (values[:, 0] >= -90) & (values[:, 0] <= 90)
+    if metric == "haversine":
+        usable &= (values >= (-90, -360)) & (values <= (90, 360))
+    elif metric == "cosine":
+        usable[:, 0] &= values.any(axis=1)
     if selection.label is not None:
         labels = _labels(table.text(selection.label), tidy=not numeric_label)
         missing = is_empty(labels)
@@ -73,30 +80,59 @@ def extract(
         rows = replace(rows, labels=labels, targets=targets)
         usable = np.column_stack([usable, fine if label_needed else fine | missing])
         columns.append(selection.label)
-    if usable.all():
+    if table.withheld is None and usable.all():
         return Points(values, rows)
 
-    kept = np.flatnonzero(usable.all(axis=1))
-    if table.has_placeholders:
-        empty = np.isnan(values).any(axis=1)
-        usable[empty] = True
-        table.notes.append(f"skipped {empty.sum():,} row(s) of NaN, where the scan saw nothing")
-    if not usable.all():
-        row, axis = divmod(int(usable.argmin()), len(columns))
-        cell = table.cell(row, columns[axis])
+    bad = ~usable.all(axis=1)
+    absent = np.zeros(table.rows, np.bool_)
+    if table.withheld is not None:
+        absent = table.withheld
+        table.notes.append(f"skipped {absent.sum():,} row(s) that the file marks as withheld")
+    elif table.has_placeholders:
+        absent = np.isnan(values).any(axis=1)
+        table.notes.append(f"skipped {absent.sum():,} row(s) of NaN, where the scan saw nothing")
+    kept, faulty = np.flatnonzero(~bad & ~absent), np.flatnonzero(bad & ~absent)
+    if len(faulty):
+        row = int(faulty[0])
+        axis = int(usable[row].argmin())
         if axis == values.shape[1] and not numeric_label:
-            fault = f"{cell} is not a label"
-        elif axis < values.shape[1] and np.isfinite(values[row, axis]):
-            fault = f"{cell} is not a latitude, which lies between -90 and 90"
-        else:
+            fault = f"{table.cell(row, columns[axis])} is not a label"
+        elif axis == values.shape[1] or not np.isfinite(values[row, axis]):
             fault = table.fault(row, columns[axis])
-        if not skip_invalid:
-            raise BadRowError(fault)
-        if not len(kept):
+        elif metric == "cosine":
+            fault = f"{table.place(row)} is all zeros, and so has no direction for cosine"
+        else:
+            name, limit = (("latitude", 90), ("longitude", 360))[axis]
+            cell = table.cell(row, columns[axis])
+            fault = f"{cell} is not a {name}, which lies between -{limit} and {limit}"
+        if skip_invalid and not len(kept):
             raise InputError(f"{fault}, and no other row is usable either")
-        count = np.count_nonzero(~usable.all(axis=1))
-        table.notes.append(f"skipped {count:,} invalid row(s); the first: {fault}")
+        if skip_invalid:
+            table.notes.append(f"skipped {len(faulty):,} invalid row(s); the first: {fault}")
+        elif selection.guessed and _may_be_codes(table, selection, row, axis, usable):
+            raise table.refusal(
+                f"{fault}; if the column is an id use --id {table.title(columns[axis])}, "
+                "or list the coordinates with --columns"
+            )
+        elif len(faulty) > max(2, _FEW_ROWS * table.rows) or not len(kept):
+            raise table.refusal(
+                f"{fault}; {len(faulty):,} of {table.rows:,} rows are bad, so check that "
+                f"{table.titles(selection.coordinates)} are the coordinates, or see --columns"
+            )
+        else:
+            raise BadRowError(fault)
     return Points(values[kept], replace(rows, kept=kept))
+
+
+def _may_be_codes(
+    table: Table, selection: Selection, row: int, axis: int, usable: NDArray[np.bool_]
+) -> bool:
+    """Whether a bad cell is a word among whole numbers, in a row that has other numbers."""
+    if axis == len(selection.coordinates) or not usable[row, : len(selection.coordinates)].any():
+        return False
+    column = selection.coordinates[axis]
+    is_word = re.search(r"[^\W\d]", cell := table.shown(row, column)[1:-1])
+    return table.kind(column) is Kind.WHOLE and bool(is_word) and not re.fullmatch(MISSING, cell)
 
 
 def _labels(cells: pa.ChunkedArray, *, tidy: bool) -> pa.Array:
@@ -121,21 +157,24 @@ def read_points(
     decimal: str | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,
+    header_rows: int | None = None,
+    quotes: bool | None = None,
     encoding: str = "utf-8",
     skip_invalid: bool = False,
 ) -> NDArray[Any]:
     """Reads any file that the command line does as an (n, d) array of points.
 
     Text and LAS give float64, and float32 files stay float32. The coordinates are chosen as on the
-    command line: latitude and longitude (in that order), else x, y and z, else every column of
-    numbers that is not named like an id or a label. `columns` chooses them by name or by position
-    from 1. The other arguments are the command line's options of the same names. An organised PCD
-    scan keeps its rows of NaN, and so its grid, unless `skip_invalid` is set.
+    command line: by what the file declares, else by well-known names, else every column of numbers
+    that is not an id or a label. Latitude comes before longitude. `columns` chooses them by name or
+    by position from 1. The other arguments are the command line's options of the same names. An
+    organised PCD scan keeps its rows of NaN, and so its grid, unless `skip_invalid` is set.
 
     Raises ValueError, naming the line and the cause, for a bad cell or an ambiguous file, and
     ImportError, naming the extra to install, if the format's library is missing.
     """
-    table = open_table(path, TextOptions(delimiter, decimal, header, skip_rows, encoding))
+    options = TextOptions(delimiter, decimal, header, skip_rows, encoding, header_rows, quotes)
+    table = open_table(path, options)
     wishes = [columns] if isinstance(columns, str) else [str(column) for column in columns]
     selection = select(table, Choice(wishes))
     if table.has_placeholders and not skip_invalid:

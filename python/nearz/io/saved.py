@@ -13,10 +13,10 @@ import pyarrow as pa
 import nearz
 from nearz._inputs import Progress
 from nearz.io.arrow import to_arrow, to_numpy, to_table
-from nearz.io.columns import Selection
+from nearz.io.errors import InputError, blaming
+from nearz.io.evidence import Selection
 from nearz.io.points import Rows
-from nearz.io.table import Heading, InputError
-from nearz.io.typed import blaming
+from nearz.io.table import Heading
 
 _MARK = b"nearz table 1\n\0\0"  # Arrow wants its stream at a multiple of 8.
 

@@ -1,0 +1,32 @@
+"""The text form of PLY and PCD: a line for each point, under a header that declares its types."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearz.io.layout import Layout
+from nearz.io.table import TextOptions
+from nearz.io.text import TextTable
+
+
+class DeclaredText(TextTable):
+    """Values are rounded to the declared type, so that text and binary forms read alike."""
+
+    def __init__(
+        self, text: bytes, source: str, lines_above: int, names: Sequence[str], types: Sequence[Any]
+    ) -> None:
+        """`text` is what follows the `lines_above`."""
+        lines = text.decode("latin-1").replace("\r", "").removesuffix("\n").encode()
+        data = bytearray(b"\n" * lines_above + lines + b"\n")
+        layout = Layout(" ", len(names), names, lines_above)
+        super().__init__(data, source, layout, TextOptions(decimal=".", quotes=False))
+        self._types = types
+
+    def _numbers(self, columns: Sequence[int]) -> NDArray[Any]:
+        values = super()._numbers(columns)
+        if all(np.dtype(self._types[column]) == np.float32 for column in columns):
+            with np.errstate(over="ignore"):
+                return values.astype(np.float32)
+        return values
