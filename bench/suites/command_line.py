@@ -17,10 +17,11 @@ from bench.settings import Settings
 from bench.timing import enough
 
 NEARZ = Path(sys.executable).with_name("nearz")
-HELP, GRAPH, COMMAS, GROWTH = CASES = (
+HELP, GRAPH, COMMAS, WIDE, GROWTH = CASES = (
     "--help, against a bare Python",
     "graph, 1M rows, CSV to CSV",
     "graph, 1M rows with decimal commas",
+    "graph, 20 rows of 20,000 columns",
     "graph, 10M rows, against 1M",
 )
 SCRIPT = """
@@ -66,9 +67,10 @@ def best(*command: object, output: Path | None = None) -> Cost:
     return min(runs)
 
 
-def write_points(path: Path, count: int, marks: str) -> None:
-    """Uniform 3-D points with all their digits; `marks` are the delimiter and the decimal mark."""
-    pyarrow.csv.write_csv(pa.table(list(data.uniform(count, 3).T), names=list("xyz")), path)
+def write_points(path: Path, count: int, marks: str, dims: int) -> None:
+    """Uniform points with all their digits; `marks` are the delimiter and the decimal mark."""
+    names = list("xyz") if dims == 3 else [f"c{column}" for column in range(dims)]
+    pyarrow.csv.write_csv(pa.table(list(data.uniform(count, dims).T), names=names), path)
     if marks != ",.":
         path.write_bytes(path.read_bytes().translate(bytes.maketrans(b",.", marks.encode())))
 
@@ -92,23 +94,28 @@ def run(settings: Settings, report: Report) -> None:
     with tempfile.TemporaryDirectory() as folder:
         source, output, other = (Path(folder, f"{name}.csv") for name in ("in", "ours", "theirs"))
 
-        def graph(count: int, marks: str = ",.") -> Cost:
-            write_points(source, count, marks)
+        def graph(count: int, marks: str = ",.", dims: int = 3) -> Cost:
+            write_points(source, count, marks, dims)
             options = ("-q", "--threads", settings.threads, "-o", output)
             return best(NEARZ, "graph", source, *options, output=output)
 
         count = settings.size(1_000_000)
-        for case, marks in ((GRAPH, ",."), (COMMAS, ";,")):
+        # A wide table's time is nearly all reading, where the goal is to keep up with pandas.
+        for case, rows, marks, dims, goal in (
+            (GRAPH, count, ",.", 3, 5),
+            (COMMAS, count, ";,", 3, 5),
+            (WIDE, 20, ",.", settings.size(20_000), 1),
+        ):
             if case not in cases:
                 continue
-            ours = graph(count, marks)
+            ours = graph(rows, marks, dims)
             if not (settings.wants_peer("scipy") and find_spec("pandas") and find_spec("scipy")):
                 table.row(case, [str(ours)])
                 continue
             theirs = best(sys.executable, "-c", SCRIPT, source, other, settings.threads, *marks)
             if not agree(output, other):
                 report.mismatches.append(f"{case}: the script's graph differs")
-            ratio = report.at_least(theirs.seconds / ours.seconds, 5)
+            ratio = report.at_least(theirs.seconds / ours.seconds, goal)
             table.row(case, [str(ours), str(theirs), ratio])
         if GROWTH in cases:
             small, large = graph(count), graph(10 * count)

@@ -111,6 +111,7 @@ def csv(tmp_path, names, columns):
         ("vel_lat,vel_lon,yaw", [1, 2, 3]),
         ("NO,NO2,O3", [1, 2, 3]),
         ("tyre_lat,tyre_long,load", "lateral and longitudinal"),
+        ("g_lat,g_lon,g_vert", "lateral and longitudinal"),
         ("lat_rad,lon_rad,n", "radians"),
     ],
 )
@@ -121,6 +122,20 @@ def test_names(tmp_path, names, expected):
             read_points(path)
     else:
         assert (read_points(path) - 0.5).tolist() == [expected]
+
+
+def test_listing_doubtful_names_does_not_settle_them(nearz):
+    command = "graph a.csv -k 1 --columns merch_long,merch_lat"
+    assert "--metric euclidean" in nearz(command, a="merch_long,merch_lat\n0,60\n1,60\n").err
+    assert nearz(f"{command} --metric euclidean").rows[0][3] == 1
+    assert nearz(f"{command} --metric haversine").rows[0][3] == pytest.approx(55_597, abs=1)
+
+
+def test_a_place_in_one_cell_is_asked_about(nearz):
+    table = 'sales,latlng\n5,"60.0,0.0"\n7,"60.0,1.0"\n'
+    assert "--lat 'latlng[0]' --lon 'latlng[1]'" in nearz("graph a.csv", a=table).err
+    found = nearz("graph a.csv --lat latlng[0] --lon latlng[1]").rows
+    assert found[0][3] == pytest.approx(55_597, abs=1)
 
 
 def test_w_and_hours_are_asked_about(tmp_path, rng):

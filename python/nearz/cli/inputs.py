@@ -50,8 +50,8 @@ def read_source(
     if is_saved_index(arguments.points):
         return _read_saved(arguments, console)
     table = _open(arguments, arguments.points)
-    choice = Choice(arguments.columns, arguments.lat, arguments.lon, arguments.id, arguments.label)
-    selection = select(table, choice)
+    wishes = arguments.columns, arguments.lat, arguments.lon, arguments.id, arguments.label
+    selection = select(table, Choice(*wishes, arguments.metric))
     metric = _metric(arguments, table, selection)
     if metric == "haversine":
         selection = replace(selection, geographic=True)
@@ -80,7 +80,9 @@ def read_queries(
     if ids is None and chosen.id is not None:
         table.notes.append(f"no column {model.title(chosen.id)}; --query-id gives these rows names")
     label = counterpart(table, model, chosen.label) if arguments.predicts else None
-    choice = Choice(arguments.query_columns, arguments.query_lat, arguments.query_lon, ids, label)
+    choice = Choice(
+        arguments.query_columns, arguments.query_lat, arguments.query_lon, ids, label, source.metric
+    )
     matched = select_like(table, choice, model, chosen, arguments.columns)
     if matched.geographic and not (chosen.geographic or arguments.metric):
         raise InputError(

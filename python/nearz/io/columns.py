@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from nearz.io import evidence, names
@@ -20,6 +19,7 @@ class Choice:
     lon: str | None = None
     id: str | None = None
     label: str | None = None
+    metric: str | None = None
 
 
 def select(table: Table, choice: Choice) -> Selection:
@@ -45,9 +45,8 @@ def _asked(table: Table, choice: Choice) -> Selection | None:
     if owner and sorted(columns) == list(owner.coordinates) and owner.geometry:
         found = evidence.of_point_column(table, owner)
         return found if found.geographic else replace(found, coordinates=columns)
-    with suppress(InputError):  # In doubt, the columns are the plain ones that were asked for.
-        if len(columns) == 2 and (pair := evidence.on_sphere(table, columns)):
-            return pair
+    if len(columns) == 2 and (pair := evidence.on_sphere(table, columns, metric=choice.metric)):
+        return pair
     return Selection(columns)
 
 

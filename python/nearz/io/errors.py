@@ -7,7 +7,7 @@ from contextlib import contextmanager
 MOST_COLUMNS = 2_000_000
 MOST_TEXT_COLUMNS = 250_000
 # A compressed file may always unpack to this many bytes, which take well under a second.
-_SMALL = 64 << 20
+_SMALL = 16 << 20
 
 
 class InputError(ValueError):

@@ -3,6 +3,7 @@
 First comes what the file declares, then well-known names, and last every column of numbers.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,7 +52,15 @@ def evident(table: Table, free: Sequence[int]) -> Selection | None:
             f"{table.source} has several columns of points "
             f"({table.titles([each.column for each in candidates])}); choose one with --columns"
         )
-    return of_point_column(table, candidates[0]) if candidates else None
+    if not candidates:
+        return None
+    title, (first, *others) = table.title(candidates[0].column), candidates[0].parts
+    if (first, len(others)) == ("[0]", 1) and names.PLACE.search(title.lower()):
+        raise table.refusal(
+            f"{table.source}: column {title} may hold degrees, in either order; say so as in "
+            f"--lat '{title}[0]' --lon '{title}[1]', or use --columns {title} for a plane"
+        )
+    return of_point_column(table, candidates[0])
 
 
 def _outranks_names(table: Table, each: PointColumn) -> bool:
@@ -88,8 +97,13 @@ def _of_cloud(table: Table, free: Sequence[int]) -> Selection:
     raise table.refusal(f"{table.source} has no x, y and z; choose the coordinates with --columns")
 
 
-def on_sphere(table: Table, columns: Sequence[int], *, sky: bool = True) -> Selection | None:
-    """Latitude and longitude by their names, or else declination and right ascension."""
+def on_sphere(
+    table: Table, columns: Sequence[int], *, sky: bool = True, metric: str | None = None
+) -> Selection | None:
+    """Latitude and longitude by their names, or else declination and right ascension.
+
+    The user's `metric` settles names that leave a doubt.
+    """
     likely = (c for c in columns if table.names and names.HINT_OF_SPHERE.search(table.names[c]))
     spelled = {column: names.words(table.title(column)) for column in likely}
     spelled = {c: words for c, words in spelled.items() if not names.NO_POSITION.search(words)}
@@ -101,21 +115,30 @@ def on_sphere(table: Table, columns: Sequence[int], *, sky: bool = True) -> Sele
         found = [*pair[0], *pair[1]]
         if not all(pair) or pair[0] == pair[1]:
             continue
-        doubt = "may be several positions" if len(found) > 2 else _doubt(table, found, spelled)
+        doubt = _doubt(table, found, spelled[found[-1]], metric)
+        if doubt and metric not in (None, "haversine"):
+            return None
         if doubt:
             raise table.refusal(
                 f"{table.source}: columns {table.titles(found)} {doubt}; name degrees on a sphere "
-                "with --lat and --lon, or plain coordinates with --columns"
+                "with --lat and --lon (for queries, --query-lat and --query-lon), or plain "
+                "coordinates with --columns and --metric euclidean"
             )
         return Selection(found, geographic=True)
     return None
 
 
-def _doubt(table: Table, pair: Sequence[int], spelled: dict[int, str]) -> str | None:
-    east = spelled[pair[1]]
+def _doubt(table: Table, pair: Sequence[int], east: str, metric: str | None) -> str | None:
+    """Why columns may not be degrees on a sphere. `east` is the longitude's name in words."""
+    if len(pair) > 2:
+        return "may be several positions"
     if names.RADIANS.search(east):
         return "are in radians"
-    if "long" in east.split() and not names.SURE_LONG.fullmatch(east):
+    if metric == "haversine":
+        return None
+    upward = re.sub(r"(?i)long?", "vert", table.title(pair[1]), count=1)
+    has_third = upward != table.title(pair[1]) and table.named(upward)
+    if has_third or ("long" in east.split() and not names.SURE_LONG.fullmatch(east)):
         return "may be lateral and longitudinal"
     if is_sky(table, pair) and table.rows >= _SHORTEST_KEY:
         dec, ra = np.nan_to_num(table.values(pair)).T

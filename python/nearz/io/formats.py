@@ -56,6 +56,7 @@ _OTHER_SIGNATURES = {
     "Esri ASCII grid": rb"(?i)ncols\s+\d+\s+nrows\s",
     "PTX": rb"\d+\s+\d+\s*\n(\S+ \S+ \S+\s*\n){4}\S+ \S+ \S+ 0",
     "LIBSVM": rb"\S+( \d+:[-+.\deE]+)+ ?\r?\n\S+ \d+:[-+.\deE]+\.\d",
+    "IPAC": rb"(\\.*\n)*\|.*\n\|\s*(char|int|long|double|float|real)\s*\|",
     "Git LFS pointer": rb"version https://git-lfs",
 }
 _OTHER_SUFFIXES = (

@@ -94,9 +94,9 @@ def read(column: int, cells: pa.ChunkedArray, declared: Declaration | None) -> P
 
     if declared and declared.encoding.lower() not in ("", "wkb", "wkt", "point"):
         others = [declared.encoding]
-    elif fields[:2] == axes:
-        axes = [axis for axis in "xyz" if axis in fields]
-        parts = [pc.struct_field(cells, axis) for axis in axes]
+    elif stored := _axis_fields(fields):
+        axes, parts = [*"xyz"][: len(stored)], [pc.struct_field(cells, name) for name in stored]
+        crs = crs if stored[0].lower() == "x" else "OGC:CRS84"
         dtype = typed.float_type(parts)
         points = lambda: np.column_stack([typed.to_floats(x, dtype) for x in parts])  # noqa: E731
     elif declared and pa.types.is_fixed_size_list(cells.type):
@@ -142,6 +142,15 @@ def read(column: int, cells: pa.ChunkedArray, declared: Declaration | None) -> P
         geographic=geographic,
         crs=None if geographic else _code(crs),
     )
+
+
+def _axis_fields(fields: list[str]) -> list[str]:
+    """A struct's fields for x, y and perhaps z, or for longitude and latitude; or none."""
+    for patterns in (["x", "y", "z"], ["x", "y"], ["lon|lng|long|longitude", "lat|latitude"]):
+        found = [name for each in patterns for name in fields if re.fullmatch(each, name.lower())]
+        if len(found) == len(patterns) >= len(fields) - 1:  # A box has a width and a height too.
+            return found
+    return []
 
 
 def _from_wkt(cells: pa.ChunkedArray, axes: list[str]) -> NDArray[np.float64]:

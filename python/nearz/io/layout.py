@@ -175,12 +175,12 @@ def _first_row(sample: _Sample, source: str, options: TextOptions) -> _Row:
 def _may_be_numbered_header(sample: _Sample, row: _Row) -> bool:
     """Whether the row is a run of years, or 0,1,2 (as pandas names columns) above fractions."""
     heads = [row.cells[column] for column in sorted(row.values)]
-    below = [each.cells[c] for each in sample.data if each is not row for c in each.values]
+    below = [each.cells[c] for each in sample.data if each is not row for c in row.values]
     if len(heads) < 2 or not below or not all(head.isdecimal() for head in heads):
         return False
     counts_up = [float(head) - float(heads[0]) for head in heads] == list(range(len(heads)))
-    whole = sum(re.fullmatch(WHOLE, cell) is not None for cell in below)
-    return counts_up and (10 * whole <= len(below) or 1800 < float(heads[0]) < 2200)
+    fractions = 10 * sum(re.fullmatch(WHOLE, cell) is not None for cell in below) <= len(below)
+    return counts_up and (fractions or not row.cells[0] or 1800 < float(heads[0]) < 2200)
 
 
 def _misfit(sample: _Sample, row: _Row, source: str) -> InputError:

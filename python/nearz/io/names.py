@@ -21,6 +21,7 @@ QUANTITY = re.compile(
     r"|mileage|miles|km|sqft|elevation|altitude|east(ing)?|north(ing)?|duration|score|views|usd"
     r"|eur|[xyz])s?( .*)?"
 )
+PLACE = re.compile(r"lat|lon|lng|location|geo|gps")  # anywhere in the name of a pair of numbers
 VECTOR = re.compile(r".*(emb|vec|feature|descriptor|tensor).*")
 
 # This one is for names as they stand. It spares a wide table the work of spelling out each.

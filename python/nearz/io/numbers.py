@@ -1,7 +1,5 @@
 """Cells of text to float64, correctly rounded, with either decimal mark."""
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +11,7 @@ EXACT_INTEGERS = 2**53
 _MINUS = "\N{MINUS SIGN}"
 _GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _SIGN = f"[-+{_MINUS}]?"
-_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_POWER = r"(?:[eE][-+]?\d+)?"
 _THOUSANDS = rf"{_SIGN}[1-9]\d{{0,2}}"
 
 # Wider than what `parse` takes, so that a column of "12 km" or "(3.5)" gets an error instead of
@@ -30,15 +28,9 @@ DOUBTFUL_COMMA = rf"{_THOUSANDS},\d{{3}}"
 
 def decimal_mark(cells: pa.ChunkedArray) -> str | None:
     """The mark that most cells vouch for, or None if no cell does."""
-    commas, points = (matches(cells, rf"[^{m}]*[{m}]\d+{_EXPONENT}\s*") for m in ",.")
     sure = ~matches(cells, rf"\s*{EITHER_WAY}\s*")
-    return (
-        ","
-        if np.sum(commas & sure) > np.sum(points & sure)
-        else "."
-        if np.any(points & sure)
-        else None
-    )
+    commas, points = (np.sum(matches(cells, rf"[^{m}]*[{m}]\d+{_POWER}\s*") & sure) for m in ",.")
+    return "," if commas > points else "." if points else None
 
 
 def parse(cells: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.float64]:
@@ -47,12 +39,10 @@ def parse(cells: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.f
     The other mark may group thousands. In a cell like 1,234 it may as well be a decimal mark typed
     by another hand, so that takes the user's word (`stated`), or another cell like 1,234.5.
     """
-    values = _parse_plain(cells, decimal)
-    if values is None:
-        cells = pc.utf8_trim_whitespace(cells)
+    try:
         values = _parse_plain(cells, decimal)
-    if values is None:
-        values = _parse_any(cells, decimal, stated)
+    except pa.ArrowInvalid:
+        values = _parse_any(cells := pc.utf8_trim_whitespace(cells), decimal, stated)
     large = np.flatnonzero(np.abs(values) >= EXACT_INTEGERS)
     if len(large):
         cells = cells.take(to_arrow(large))
@@ -60,36 +50,28 @@ def parse(cells: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.f
     return values
 
 
-def _parse_plain(cells: pa.ChunkedArray, decimal: str) -> NDArray[np.float64] | None:
+def _parse_plain(cells: pa.ChunkedArray, decimal: str) -> NDArray[np.float64]:
     if decimal == ",":
         if pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
+            raise pa.ArrowInvalid("a point among decimal commas")
         cells = pc.replace_substring(cells, ",", ".")
-    with suppress(pa.ArrowInvalid):
-        return to_numpy(cells, np.float64)
-    return None
+    return to_numpy(cells, np.float64)
 
 
-def _parse_any(column: pa.ChunkedArray, decimal: str, stated: bool) -> NDArray[np.float64]:
+def _parse_any(cells: pa.ChunkedArray, decimal: str, stated: bool) -> NDArray[np.float64]:
     other = "," if decimal == "." else "."
-    digits = rf"(?:\d+[{decimal}]?\d*|[{decimal}]\d+){_EXPONENT}"
+    digits = rf"(?:\d+[{decimal}]?\d*|[{decimal}]\d+){_POWER}"
     grouped = rf"{_THOUSANDS}(?:[{other}{_GAPS}]\d{{3}})+(?:[{decimal}]\d*)?"
-    values = np.full(len(column), np.nan)
-
-    def convert(rows: NDArray[np.intp], cells: pa.ChunkedArray) -> None:
-        values[rows] = to_numpy(pc.replace_substring(cells, ",", "."), np.float64)
-
+    values = np.full(len(cells), np.nan)
     # Rewriting cells with a regular expression is slow, so only the unusual ones get it.
-    usual = matches(column, rf"[-+]?{digits}")
-    rows = np.flatnonzero(usual)
-    convert(rows, column.take(to_arrow(rows)))
-    rows = np.flatnonzero(~usual)
-    cells = column.take(to_arrow(rows))
+    usual = matches(cells, rf"[-+]?{digits}")
+    values[usual] = _parse_plain(cells.take(to_arrow(np.flatnonzero(usual))), decimal)
+    cells = cells.take(to_arrow(rows := np.flatnonzero(~usual)))
     good = matches(cells, f"{_MINUS}{digits}|{grouped}")
-    if not stated:
-        unsure = matches(cells, rf"{_THOUSANDS}[{other}]\d{{3}}")
-        if not np.any(good & ~unsure & matches(cells, f".*[{other}].*")):
-            good &= ~unsure
+    unsure = matches(cells, rf"{_THOUSANDS}[{other}]\d{{3}}")
+    if not (stated or np.any(good & ~unsure & matches(cells, f".*[{other}].*"))):
+        good &= ~unsure
     cells = pc.replace_substring(cells.take(to_arrow(np.flatnonzero(good))), _MINUS, "-")
-    convert(rows[good], pc.replace_substring_regex(cells, f"[{other}{_GAPS}]", ""))
+    cells = pc.replace_substring_regex(cells, f"[{other}{_GAPS}]", "")
+    values[rows[good]] = _parse_plain(cells, decimal)
     return values

@@ -18,7 +18,7 @@ _WRAPPING = r"np\.[a-z]+\d+|array|tensor|dtype=[\w.]+"
 _ITEMS = rf"(?=[^,\s]*\s*[^,\s]+[,\s])(?:[-+.,\deE\s\[\]()]|nan|NaN|inf|null|None|{_WRAPPING})+"
 _VECTOR = rf"\[{_ITEMS}\]|(?:array|tensor)?\({_ITEMS}\)|\{{{_ITEMS}\}}"
 _FRACTION = r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?"
-_BARE_VECTOR = rf"{_FRACTION}(?:[ ,;]+{_FRACTION}){{2,}}"
+_BARE_VECTOR = rf"{_FRACTION}(?:[ ,;]+{_FRACTION})+"
 POINT_CELL = f"{_VECTOR}|{geometry.AS_TEXT}"
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 

@@ -17,7 +17,7 @@ from nearz.io.columns import Choice, select
 from nearz.io.errors import InputError
 from nearz.io.evidence import Selection
 from nearz.io.formats import open_table
-from nearz.io.numbers import MISSING
+from nearz.io.numbers import MISSING, NUMBER
 from nearz.io.table import Kind, Table, TextOptions
 
 # Narrower than for numbers: "None", "NA" and "-" may well be classes.
@@ -95,44 +95,55 @@ def extract(
     if len(faulty):
         row = int(faulty[0])
         axis = int(usable[row].argmin())
-        if axis == values.shape[1] and not numeric_label:
-            fault = f"{table.cell(row, columns[axis])} is not a label"
-        elif axis == values.shape[1] or not np.isfinite(values[row, axis]):
+        if axis < values.shape[1]:
+            fault = _fault(table, row, columns[axis], values[row], axis, metric)
+        elif numeric_label:
             fault = table.fault(row, columns[axis])
-        elif metric == "cosine":
-            fault = f"{table.place(row)} is all zeros, and so has no direction for cosine"
         else:
-            name, limit = (("latitude", 90), ("longitude", 360))[axis]
-            cell = table.cell(row, columns[axis])
-            fault = f"{cell} is not a {name}, which lies between -{limit} and {limit}"
-        if skip_invalid and not len(kept):
+            fault = f"{table.cell(row, columns[axis])} is not a label"
+        if not skip_invalid:
+            # The columns are in doubt only where a guess chose them and the row has other numbers.
+            doubted = (
+                selection.guessed and axis < values.shape[1] and np.isfinite(values[row]).any()
+            )
+            raise _with_remedy(table, fault, row, columns[axis], len(faulty), doubted=bool(doubted))
+        if not len(kept):
             raise InputError(f"{fault}, and no other row is usable either")
-        if skip_invalid:
-            table.notes.append(f"skipped {len(faulty):,} invalid row(s); the first: {fault}")
-        elif selection.guessed and _may_be_codes(table, selection, row, axis, usable):
-            raise table.refusal(
-                f"{fault}; if the column is an id use --id {table.title(columns[axis])}, "
-                "or list the coordinates with --columns"
-            )
-        elif len(faulty) > max(2, _FEW_ROWS * table.rows) or not len(kept):
-            raise table.refusal(
-                f"{fault}; {len(faulty):,} of {table.rows:,} rows are bad, so check that "
-                f"{table.titles(selection.coordinates)} are the coordinates, or see --columns"
-            )
-        else:
-            raise BadRowError(fault)
+        table.notes.append(f"skipped {len(faulty):,} invalid row(s); the first: {fault}")
     return Points(values[kept], replace(rows, kept=kept))
 
 
-def _may_be_codes(
-    table: Table, selection: Selection, row: int, axis: int, usable: NDArray[np.bool_]
-) -> bool:
-    """Whether a bad cell is a word among whole numbers, in a row that has other numbers."""
-    if axis == len(selection.coordinates) or not usable[row, : len(selection.coordinates)].any():
-        return False
-    column = selection.coordinates[axis]
-    is_word = re.search(r"[^\W\d]", cell := table.shown(row, column)[1:-1])
-    return table.kind(column) is Kind.WHOLE and bool(is_word) and not re.fullmatch(MISSING, cell)
+def _fault(table: Table, row: int, column: int, point: NDArray[Any], axis: int, metric: str) -> str:
+    """What is wrong with a point's coordinate."""
+    if metric == "cosine" and not point.any():
+        return f"{table.place(row)} is all zeros, and so has no direction for cosine"
+    if not np.isfinite(point[axis]):
+        return table.fault(row, column)
+    name, limit = (("latitude", 90), ("longitude", 360))[axis]
+    return f"{table.cell(row, column)} is not a {name}, which lies between -{limit} and {limit}"
+
+
+def _with_remedy(
+    table: Table, fault: str, row: int, column: int, bad_rows: int, *, doubted: bool
+) -> InputError:
+    """The error for a bad cell. Skipping rows is suggested only where that is the right remedy."""
+    cell = table.shown(row, column)[1:-1]
+    unread = fault.startswith(table.cell(row, column)) and np.isnan(table.values([column])[row, 0])
+    if unread and re.fullmatch(NUMBER, cell) and not re.fullmatch(r"(?i)[-+]?(\d+|inf.*)", cell):
+        # A cell like (3.5) or 2 km has a value that the user wants.
+        return InputError(fault if "--decimal" in fault else f"{fault}; write it as a plain number")
+    is_word = re.search(r"[^\W\d]", cell) and not re.fullmatch(MISSING, cell)
+    if doubted and is_word and table.kind(column) is Kind.WHOLE:
+        return table.refusal(
+            f"{fault}; if the column is an id use --id {table.title(column)}, "
+            "or list the coordinates with --columns"
+        )
+    if bad_rows > max(2, _FEW_ROWS * table.rows) or bad_rows == table.rows:
+        return table.refusal(
+            f"{fault}; {bad_rows:,} of {table.rows:,} rows are bad, so check the choice of "
+            "columns, and change it with --columns"
+        )
+    return BadRowError(fault)
 
 
 def _labels(cells: pa.ChunkedArray, *, tidy: bool) -> pa.Array:
@@ -176,7 +187,7 @@ def read_points(
     options = TextOptions(delimiter, decimal, header, skip_rows, encoding, header_rows, quotes)
     table = open_table(path, options)
     wishes = [columns] if isinstance(columns, str) else [str(column) for column in columns]
-    selection = select(table, Choice(wishes))
+    selection = select(table, Choice(wishes, metric="euclidean"))
     if table.has_placeholders and not skip_invalid:
         return table.values(selection.coordinates)
     return extract(table, selection, skip_invalid=skip_invalid).coordinates

@@ -15,7 +15,7 @@ from nearz.io.lines import QUOTED, after_lines, without_padding
 from nearz.io.numbers import NUMBER
 
 _NUMBER = re.compile(NUMBER)
-_COMMENT = r"(?:#+|//+|%+)(?:[ \t]|[A-Za-z][a-z]|$)"
+_COMMENT = r"(?:#+|//+|%+)(?:[ \t]|[A-Za-z][a-z]|$)|```"
 # Arrow calls Python for each ragged row, and each then gets a full row of empty cells.
 _MOST_RAGGED_CELLS = 2_000_000
 
@@ -51,9 +51,8 @@ class Records:
 
     def _may_have_gaps(self, first: pa.ChunkedArray) -> bool:
         """Whether a record may be blank or a comment. Spaces and "#" sort before "&"."""
-        return (
-            not first or pc.min(first).as_py() < "&" or pc.any(pc.starts_with(first, "//")).as_py()
-        )
+        slashes = pc.any(pc.starts_with(first, "//")).as_py()
+        return bool(slashes or (pc.min(first).as_py() or "") < "&")
 
     def _rows_only(self, body: bytearray) -> bytearray:
         """Takes out blank lines and comments, and checks that no quote swallows a row.
@@ -63,7 +62,7 @@ class Records:
         """
         mark = re.escape(self._delimiter)
         # Where the first column is text, a row may well begin with "#".
-        comment = _COMMENT + (".*+" if 0 in self._layout.numeric else rf"[^{mark}\n]*+")
+        comment = f"(?:{_COMMENT})" + (".*+" if 0 in self._layout.numeric else rf"[^{mark}\n]*+")
         gap = rf'(?:(?:[ \t{mark}]|"")*+\n++|{comment}\n)++'
         plain, odd = r"[^\n]++", "(?!)"
         if self._quoted:
@@ -113,7 +112,7 @@ class Records:
         """The cells. Without `ragged`, None if a row has too few or too many."""
         names = [str(column) for column in range(self._layout.width)]
         if not body:
-            return _row_of([], names)
+            return pa.Table.from_arrays([to_strings([])] * len(names), names)
         buffer = own_copy(body)
 
         def set_aside(row: Any) -> str:
@@ -139,8 +138,5 @@ class Records:
             raise InputError(f"{self._source} has too many uneven rows: {error}"[:300]) from None
         places = np.array(list(self.ragged), np.intp) - np.arange(len(self.ragged))
         order = np.insert(np.arange(len(cells)), places, len(cells))
-        return pa.concat_tables([cells, _row_of([""], names)]).take(to_arrow(order))
-
-
-def _row_of(cells: list[str], names: list[str]) -> pa.Table:
-    return pa.Table.from_arrays([to_strings(cells)] * len(names), names)
+        empty = pa.Table.from_arrays([to_strings([""])] * len(names), names)
+        return pa.concat_tables([cells, empty]).take(to_arrow(order))
