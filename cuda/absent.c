@@ -1,4 +1,4 @@
 /* Stands for the back end in a build without CUDA. */
-#include "backend.h"
+#include "entry_points.h"
 
 const struct nz_cuda *const nz_cuda_backend = NULL;

@@ -2,7 +2,7 @@
 #ifndef NZ_CUDA_CLOUD_HPP
 #define NZ_CUDA_CLOUD_HPP
 
-#include "kernels/cloud.h"
+#include "layout/cloud.h"
 #include "order.hpp"
 
 #include <vector>

@@ -3,8 +3,8 @@
 // in order of id, which lets a search prune them.
 #include "order.hpp"
 
-#include "kernels/cloud.h"
-#include "kernels/key_plan.h"
+#include "layout/cloud.h"
+#include "layout/key_plan.h"
 
 namespace nz {
 namespace {

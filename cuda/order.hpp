@@ -3,7 +3,7 @@
 #ifndef NZ_CUDA_ORDER_HPP
 #define NZ_CUDA_ORDER_HPP
 
-#include "backend.h"
+#include "entry_points.h"
 #include "memory.hpp"
 #include "rows.hpp"
 

@@ -2,8 +2,8 @@
 #ifndef NZ_CUDA_TASK_HPP
 #define NZ_CUDA_TASK_HPP
 
-#include "kernels/cloud.h"
-#include "kernels/contract.h"
+#include "layout/cloud.h"
+#include "layout/contract.h"
 #include "rows.hpp"
 
 namespace nz {

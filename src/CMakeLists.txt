@@ -1,17 +1,5 @@
 include_directories(${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS api/*.c base/*.c index/*.c storage/*.c)
-add_library(nearz_common OBJECT ${sources} kernels/dispatch.c)
-target_include_directories(nearz_common PRIVATE ${PROJECT_SOURCE_DIR}/cuda)
-add_library(nearz_no_cuda OBJECT ${PROJECT_SOURCE_DIR}/cuda/absent.c)
-set(objects $<TARGET_OBJECTS:nearz_common>
-            $<TARGET_OBJECTS:$<IF:$<BOOL:${NEARZ_CUDA}>,nearz_cuda,nearz_no_cuda>>)
-if(NEARZ_CUDA)
-  get_target_property(runtime CUDA::cudart_static IMPORTED_LOCATION)
-  set(cuda_libraries ${runtime} stdc++ ${CMAKE_DL_LIBS} rt)
-  set(cuda_libraries ${cuda_libraries} PARENT_SCOPE)
-endif()
-
 # These flags must match the checks in base/cpu.c.
 set(flags_avx2 -mavx2 -mbmi -mbmi2 -mfma)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512vnni)
@@ -21,24 +9,44 @@ else()
   set(instruction_sets sse2 avx2 avx512)
 endif()
 
-# Unoptimised kernels are of no use, even in a debug build: every inlined copy keeps its own stack.
-set(kernel_flags -O3)
-if(NEARZ_SANITIZE)
-  # These two checks are slow to compile, and find nothing in kernels that ASan would miss.
-  set(kernel_flags -fno-sanitize=null,object-size)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_library(nearz_common OBJECT ${sources})
+target_include_directories(nearz_common PRIVATE ${PROJECT_SOURCE_DIR}/cuda)
+foreach(isa IN LISTS instruction_sets)
+  if(NEARZ_INSTRUCTION_SETS AND NOT isa IN_LIST NEARZ_INSTRUCTION_SETS)
+    list(REMOVE_ITEM instruction_sets ${isa})
+    string(TOUPPER ${isa} isa)
+    target_compile_definitions(nearz_common PRIVATE NZ_WITHOUT_${isa})
+  endif()
+endforeach()
+if(NOT instruction_sets)
+  message(FATAL_ERROR "NEARZ_INSTRUCTION_SETS names no instruction set of this architecture")
 endif()
 
+add_library(nearz_no_cuda OBJECT ${PROJECT_SOURCE_DIR}/cuda/absent.c)
+set(objects $<TARGET_OBJECTS:nearz_common>
+            $<TARGET_OBJECTS:$<IF:$<BOOL:${NEARZ_CUDA}>,nearz_cuda,nearz_no_cuda>>)
+if(NEARZ_CUDA)
+  get_target_property(runtime CUDA::cudart_static IMPORTED_LOCATION)
+  set(cuda_libraries ${runtime} stdc++ ${CMAKE_DL_LIBS} rt)
+  set(cuda_libraries ${cuda_libraries} PARENT_SCOPE)
+endif()
+
+# Unoptimised kernels are of no use, even in a debug build: every inlined copy keeps its own stack.
+set(kernel_flags $<$<NOT:$<BOOL:${NEARZ_SANITIZE}>>:-O3>)
+
+file(GLOB kernel_units CONFIGURE_DEPENDS kernels/units/*.c)
 set(precisions single double mixed)
 set(coord_bits 32 64 32)
 set(real_bits 32 64 64)
 foreach(isa IN LISTS instruction_sets)
   foreach(precision coord real IN ZIP_LISTS precisions coord_bits real_bits)
-    set(unit nearz_${precision}_${isa})
-    add_library(${unit} OBJECT kernels/unit.c)
-    target_compile_options(${unit} PRIVATE ${flags_${isa}} ${kernel_flags})
-    target_compile_definitions(${unit} PRIVATE NZ_COORD_BITS=${coord} NZ_REAL_BITS=${real}
-                                               NZ_TABLE=nz_kernels_${precision}_${isa})
-    list(APPEND objects $<TARGET_OBJECTS:${unit}>)
+    set(variant nearz_${precision}_${isa})
+    add_library(${variant} OBJECT ${kernel_units})
+    target_compile_options(${variant} PRIVATE ${flags_${isa}} ${kernel_flags})
+    target_compile_definitions(${variant} PRIVATE NZ_COORD_BITS=${coord} NZ_REAL_BITS=${real}
+                                                  NZ_VARIANT=${precision}_${isa})
+    list(APPEND objects $<TARGET_OBJECTS:${variant}>)
   endforeach()
 endforeach()
 

@@ -1,121 +1,85 @@
 #include "api/check.h"
 
-#include "api/error.h"
-
-#include <float.h>
-#include <stdlib.h>
-#include <string.h>
-
-static const char *type_name(nearz_type type) {
-    return type == NEARZ_FLOAT32 ? "float32" : "float64";
+void nz_write_options(void *options, size_t size, const void *from, size_t from_size) {
+    if (!options || size < sizeof size)
+        return;
+    memset(options, 0, size);
+    memcpy(options, from, nz_min(size, from_size));
+    memcpy(options, &size, sizeof size);
 }
 
-static const char *range_advice(nearz_type type) {
-    return type == NEARZ_FLOAT32 ? "rescale the data or use float64" : "rescale the data";
-}
-
-nearz_status nz_check_instruction_set(void) {
-    if (!nz_kernels_isa())
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                       "NEARZ_ISA is \"%.32s\", which is not an instruction set of this processor",
-                       getenv("NEARZ_ISA"));
-    return NEARZ_OK;
-}
-
-nearz_status nz_check_shape(const nearz_points *points, const char *what) {
-    if (!points || (!points->data && points->count))
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must not be NULL", what);
-    if (points->type != NEARZ_FLOAT32 && points->type != NEARZ_FLOAT64)
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must be NEARZ_FLOAT32 or NEARZ_FLOAT64", what);
-    if (points->dims == 0)
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must have at least one dimension", what);
-    if (points->dims > NEARZ_MAX_DIMS)
-        return NZ_FAIL(NEARZ_ERROR_LIMIT, "%s have %zu dimensions; the limit is %d", what,
-                       points->dims, NEARZ_MAX_DIMS);
-    return NEARZ_OK;
-}
-
-nearz_status nz_refuse_value(const nearz_points *points, const char *what, size_t at) {
-    return NZ_FAIL(NEARZ_ERROR_VALUE, "%s: row %zu has %s in column %zu", what, at / points->dims,
-                   isnan(nz_value_at(points, at)) ? "NaN" : "infinity", at % points->dims);
-}
-
-/* The largest difference that, squared if need be and summed over the axes, leaves room for
- * rounding. */
-static double widest_difference(const nearz_index *index, nearz_type type) {
-    const double term = (type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX) / 4 / (double)index->space.dims;
-    return index->space.norm == NZ_L2 ? sqrt(term) : term;
-}
-
-/* Below this extent, differences in the last place of a coordinate would underflow when squared. */
-static double narrowest_extent(nearz_type type) {
-    return type == NEARZ_FLOAT32 ? 0x1p-40 : 0x1p-459;
-}
-
-/* The row with the largest magnitude on an axis. */
-static size_t extreme_row(const nearz_points *points, size_t axis) {
-    size_t extreme = 0;
-    for (size_t row = 1; row < points->count; row++)
-        if (fabs(nz_value_at(points, row * points->dims + axis)) >
-            fabs(nz_value_at(points, extreme * points->dims + axis)))
-            extreme = row;
-    return extreme;
-}
-
-nearz_status nz_check_points(const nearz_index *index, const nearz_points *points,
-                             const double *box) {
-    const size_t dims = points->dims;
-    if (points->count == 0 || index->map == NZ_MAP_UNIT || index->map == NZ_MAP_SPHERE)
+nearz_status nz_read_options(void *options, size_t size, size_t first_size, const void *given) {
+    if (!given)
         return NEARZ_OK;
-    if (isinf(box[0])) {
-        const double largest = points->type == NEARZ_FLOAT32 ? FLT_MAX : DBL_MAX;
-        const struct nz_build_kernels *kernels = nz_build_kernels_for(points->type);
-        const size_t at = kernels->first_beyond(points->data, points->count * dims, largest);
-        /* The box may be partly a file's, so it does not prove that these points hold the value. */
-        if (at < points->count * dims)
-            return nz_refuse_value(points, "points", at);
-    }
-    size_t widest = 0;
-    for (size_t axis = 1; axis < dims; axis++)
-        if (box[dims + axis] - box[axis] > box[dims + widest] - box[widest])
-            widest = axis;
-    const double extent = box[dims + widest] - box[widest];
-    if (extent > widest_difference(index, points->type)) {
-        const size_t row = extreme_row(points, widest);
-        return NZ_FAIL(NEARZ_ERROR_RANGE,
-                       "points: row %zu is out of range, with %g in column %zu: distances would "
-                       "overflow %s; %s",
-                       row, nz_value_at(points, row * dims + widest), widest,
-                       type_name(points->type), range_advice(points->type));
-    }
-    if (index->space.norm == NZ_L2 && !index->options.partial && extent > 0 &&
-        extent < narrowest_extent(points->type))
-        return NZ_FAIL(NEARZ_ERROR_RANGE,
-                       "points: their range is only %g: distances would underflow %s; %s", extent,
-                       type_name(points->type), range_advice(points->type));
+    const size_t given_size = *(const size_t *)given;
+    /* A later version's struct is fine as long as what it adds is unused, and so is zero. */
+    bool known = given_size >= first_size && given_size % sizeof size == 0 && given_size <= 4096;
+    for (size_t at = size; known && at < given_size; at++)
+        known = ((const char *)given)[at] == 0;
+    if (!known)
+        return NZ_FAIL(
+            NEARZ_ERROR_ARGUMENT,
+            "the options' size is %zu, not %zu: start from nearz_*_defaults(), and use no "
+            "option that this version lacks",
+            given_size, size);
+    memcpy(options, given, nz_min(size, given_size));
     return NEARZ_OK;
 }
 
-nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries) {
-    const size_t dims = queries->dims;
-    const size_t values = queries->count * dims;
-    if (nz_surely_in_range(index, queries))
-        return NEARZ_OK;
-    const double widest = widest_difference(index, queries->type);
-    size_t at = nz_build_kernels_for(queries->type)
-                    ->first_beyond(queries->data, values, widest - index->magnitude);
-    for (; at < values; at++) {
-        const double value = nz_value_at(queries, at);
-        const double *low = index->box + at % dims;
-        if (!isfinite(value))
-            return nz_refuse_value(queries, "queries", at);
-        if (value - *low > widest || low[dims] - value > widest)
-            return NZ_FAIL(NEARZ_ERROR_RANGE,
-                           "queries: row %zu is out of range, with %g in column %zu: distances "
-                           "would overflow %s; %s",
-                           at / dims, value, at % dims, type_name(queries->type),
-                           range_advice(queries->type));
-    }
+nearz_status nz_check_on_cpu(const nearz_index *index, const char *what) {
+    if (!index)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index must not be NULL");
+    return nz_backend_of(index)->require_cpu(what);
+}
+
+nearz_status nz_check_rows(const nearz_index *index, const nearz_points *rows, const char *input) {
+    const nearz_status status = nz_check_shape(rows, input);
+    if (!status && rows->dims != index->dims)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s have %zu dimensions, but the index has %zu", input,
+                       rows->dims, index->dims);
+    return status;
+}
+
+nearz_status nz_check_search(const nearz_index *index, const nearz_points *queries,
+                             const nearz_search_options *given, nearz_search_options *options) {
+    if (!index)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "index must not be NULL");
+    *options = (nearz_search_options)NZ_SEARCH_DEFAULTS;
+    const nearz_status status = nz_read_options(
+        options, sizeof *options, NZ_SIZE_THROUGH(nearz_search_options, progress_context), given);
+    if (status)
+        return status;
+    if (options->mask && options->mask_count != index->cloud.id_count)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the mask has length %zu, but the index has %zu ids",
+                       options->mask_count, index->cloud.id_count);
+    return queries ? nz_check_rows(index, queries, "queries") : NEARZ_OK;
+}
+
+nearz_status nz_check_and_start(struct nz_search *search, const nearz_index *index,
+                                const nearz_points *queries, const nearz_search_options *given) {
+    nearz_search_options options;
+    nearz_status status = nz_check_on_cpu(index, "any other search, or a prediction");
+    if (status || (status = nz_check_search(index, queries, given, &options)))
+        return status;
+    return nz_search_start(search, index, queries, &options);
+}
+
+nearz_status nz_check_table(const nearz_table *table, nearz_type type,
+                            const nearz_search_options *options) {
+    if (table->k == 0)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "k must be at least 1");
+    if (nz_times(nz_max(table->rows, 1), table->k) > PTRDIFF_MAX / sizeof *table->ids)
+        return NZ_FAIL(NEARZ_ERROR_LIMIT, "a result of %zu rows of %zu is too large", table->rows,
+                       table->k);
+    if (table->rows && (!table->distances || !table->ids))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result's arrays must not be NULL");
+    if (table->type != type)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result's type must be %s",
+                       type == NEARZ_FLOAT32 ? "NEARZ_FLOAT32, as the index and the queries are"
+                                             : "NEARZ_FLOAT64, as the index or the queries are");
+    if (!(options->max_distance >= 0))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "max_distance must not be negative or NaN, but is %g",
+                       options->max_distance);
     return NEARZ_OK;
 }
 
@@ -133,21 +97,22 @@ nearz_status nz_check_radii(nearz_radii radii, size_t queries) {
         if (radii.count == 1)
             return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "radius must not be negative or NaN, but is %g",
                            radii.values[i]);
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                       "radius must not be negative or NaN, but is %g in row %zu", radii.values[i],
-                       i);
+        return NZ_FAIL_AT(NEARZ_ERROR_ARGUMENT, NULL, i, NZ_NO_COLUMN,
+                          "radius must not be negative or NaN, but is %g in row %zu",
+                          radii.values[i], i);
     }
     return NEARZ_OK;
 }
 
-nearz_status nz_read_options(void *options, size_t size, const void *given) {
-    if (!given)
-        return NEARZ_OK;
-    if (*(const size_t *)given != size)
+nearz_status nz_check_order(nearz_order order) {
+    if ((unsigned)order > NEARZ_ORDER_ANY)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not an order", (int)order);
+    return NEARZ_OK;
+}
+
+nearz_status nz_check_self(nearz_self self) {
+    if (self != NEARZ_SELF_LEFT_OUT && self != NEARZ_SELF_FIRST)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
-                       "the options' size is %zu, not %zu: start from the nearz_*_defaults() of "
-                       "this version",
-                       *(const size_t *)given, size);
-    memcpy(options, given, size);
+                       "self must be NEARZ_SELF_LEFT_OUT or NEARZ_SELF_FIRST");
     return NEARZ_OK;
 }

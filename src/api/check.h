@@ -1,36 +1,48 @@
-/* Checks on what callers pass in. `what` is "points" or "queries", for the message. */
-#ifndef NZ_CHECK_H
-#define NZ_CHECK_H
+/* The checks that several public functions make.
+ *
+ * A public function sets the floating-point mode, checks its arguments, and forwards them. */
+#ifndef NZ_API_CHECK_H
+#define NZ_API_CHECK_H
 
-#include "api/index.h"
+#include "backend/backend.h"
+#include "base/error.h"
+#include "base/float_mode.h"
+#include "search/search.h"
 
-nearz_status nz_check_instruction_set(void);
+#include <nearz/nearz.h>
 
-nearz_status nz_check_shape(const nearz_points *points, const char *what);
+/* Copies as much of `from` as a caller's struct of `size` bytes has room for, and sets its size. */
+void nz_write_options(void *options, size_t size, const void *from, size_t from_size);
 
-/* For the NaN or infinity at that place among the values. */
-nearz_status nz_refuse_value(const nearz_points *points, const char *what, size_t at);
+/* Copies a caller's options, if any, over the defaults in `options`. A struct from an earlier
+ * version has at least `first_size` bytes, and leaves the later members at their defaults. */
+nearz_status nz_read_options(void *options, size_t size, size_t first_size, const void *given);
 
-/* `box` is what nz_find_box gave for the points, widened by any that the index already has. */
-nearz_status nz_check_points(const nearz_index *index, const nearz_points *points,
-                             const double *box);
+/* The size of a struct that ended with that member. */
+#define NZ_SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 
-/* Ordinary values pass on their magnitude alone, and a few need no vectors. */
-NZ_INLINE bool nz_surely_in_range(const nearz_index *index, const nearz_points *queries) {
-    const size_t values = queries->count * queries->dims;
-    bool ordinary = values <= 16 && index->magnitude < 1e15;
-    for (size_t at = 0; ordinary && at < values; at++)
-        ordinary = fabs(nz_value_at(queries, at)) < 1e15;
-    return ordinary;
-}
+/* Checks that there is an index, and that its back end can do `what`. */
+nearz_status nz_check_on_cpu(const nearz_index *index, const char *what);
 
-/* `queries` have the arithmetic's type. */
-nearz_status nz_check_queries(const nearz_index *index, const nearz_points *queries);
+/* Checks that points or queries are valid rows of the index's dimensions. */
+nearz_status nz_check_rows(const nearz_index *index, const nearz_points *rows, const char *input);
+
+/* Reads a caller's options into `options`, and checks them and any queries against the index. */
+nearz_status nz_check_search(const nearz_index *index, const nearz_points *queries,
+                             const nearz_search_options *given, nearz_search_options *options);
+
+/* Makes those checks and starts a search on the CPU. On success, the search must be ended. */
+nearz_status nz_check_and_start(struct nz_search *search, const nearz_index *index,
+                                const nearz_points *queries, const nearz_search_options *given);
+
+/* For a table whose distances must have that type. */
+nearz_status nz_check_table(const nearz_table *table, nearz_type type,
+                            const nearz_search_options *options);
 
 /* Checks that there is one radius or one per query, and that none is negative or NaN. */
 nearz_status nz_check_radii(nearz_radii radii, size_t queries);
 
-/* Copies a caller's options, if any, over the defaults in `options`. */
-nearz_status nz_read_options(void *options, size_t size, const void *given);
+nearz_status nz_check_order(nearz_order order);
+nearz_status nz_check_self(nearz_self self);
 
 #endif

@@ -1,6 +1,6 @@
 /* Compiler hints and integer helpers that every layer uses. */
-#ifndef NZ_COMMON_H
-#define NZ_COMMON_H
+#ifndef NZ_BASE_COMMON_H
+#define NZ_BASE_COMMON_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,7 +12,7 @@
 #else
 #define NZ_INLINE static inline __attribute__((always_inline))
 #endif
-#define NZ_NOINLINE static __attribute__((noinline))
+#define NZ_NOINLINE static __attribute__((noinline, unused))
 #define NZ_UNROLL _Pragma("GCC unroll 16")
 #define NZ_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -35,10 +35,15 @@ NZ_INLINE size_t nz_round_up(size_t a, size_t multiple) {
     return nz_ceil_div(a, multiple) * multiple;
 }
 
-/* Saturates, so that a size that overflows fails to allocate. A GPU lacks the builtin. */
+/* The product, or SIZE_MAX if it overflows, so that allocating it fails. Not for use on a GPU. */
 static inline size_t nz_times(size_t a, size_t b) {
     size_t product = 0;
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+/* The size of even batches of `count` items, with none larger than `most`. */
+NZ_INLINE size_t nz_batch_size(size_t count, size_t most) {
+    return count ? nz_ceil_div(count, nz_ceil_div(count, most)) : 0;
 }
 
 /* The number of bits needed to write `value`. */

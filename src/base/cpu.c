@@ -1,6 +1,7 @@
 #include "base/cpu.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,12 +29,11 @@ static enum nz_isa widest(void) {
 #endif
 
 static enum nz_isa choose(void) {
-    const enum nz_isa best = widest();
+#define BUILT(isa, ISA) [NZ_##ISA] = true,
+    static const bool built[NZ_ISA_COUNT] = {NZ_BUILT_ISAS(BUILT)};
     const char *forced = getenv("NEARZ_ISA");
-    if (!forced || !*forced)
-        return best;
-    for (unsigned isa = 0; isa <= best; isa++)
-        if (strcmp(forced, names[isa]) == 0)
+    for (unsigned isa = widest() + 1; isa-- > 0;)
+        if (built[isa] && (!forced || !*forced || strcmp(forced, names[isa]) == 0))
             return (enum nz_isa)isa;
     return NZ_ISA_COUNT;
 }

@@ -1,6 +1,6 @@
 /* Which instruction set the kernels use. */
-#ifndef NZ_CPU_H
-#define NZ_CPU_H
+#ifndef NZ_BASE_CPU_H
+#define NZ_BASE_CPU_H
 
 #if defined(__x86_64__)
 enum nz_isa { NZ_SSE2, NZ_AVX2, NZ_AVX512, NZ_ISA_COUNT };
@@ -10,9 +10,31 @@ enum nz_isa { NZ_NEON, NZ_ISA_COUNT };
 #error "nearz needs x86-64 or AArch64"
 #endif
 
-/* The one that NEARZ_ISA names, or else the widest that this processor runs. NZ_ISA_COUNT if the
- * variable names one that it does not run. */
+/* The one that NEARZ_ISA names, or else the widest that this processor runs and this build has.
+ * NZ_ISA_COUNT if there is no such one. */
 enum nz_isa nz_isa(void);
+
+/* Calls X(name, NAME) for each instruction set that the build has kernels for. */
+#ifdef NZ_WITHOUT_SSE2
+#define NZ_IF_SSE2(X)
+#else
+#define NZ_IF_SSE2(X) X(sse2, SSE2)
+#endif
+#ifdef NZ_WITHOUT_AVX2
+#define NZ_IF_AVX2(X)
+#else
+#define NZ_IF_AVX2(X) X(avx2, AVX2)
+#endif
+#ifdef NZ_WITHOUT_AVX512
+#define NZ_IF_AVX512(X)
+#else
+#define NZ_IF_AVX512(X) X(avx512, AVX512)
+#endif
+#if defined(__x86_64__)
+#define NZ_BUILT_ISAS(X) NZ_IF_SSE2(X) NZ_IF_AVX2(X) NZ_IF_AVX512(X)
+#else
+#define NZ_BUILT_ISAS(X) X(neon, NEON)
+#endif
 
 const char *nz_isa_name(enum nz_isa isa);
 

@@ -39,7 +39,7 @@ NZ_INLINE uint32_t add_word(uint32_t sum, const uint8_t *at, const bool by_instr
 
 NZ_INLINE void sum_chunks(const uint8_t *data, size_t bytes, const size_t count, uint32_t *sums,
                           const bool by_instruction) {
-    uint32_t running[NZ_CRC_ABREAST];
+    uint32_t running[NZ_CRC_INTERLEAVED];
     NZ_UNROLL
     for (size_t i = 0; i < count; i++)
         running[i] = UINT32_MAX;
@@ -59,8 +59,8 @@ NZ_INLINE void sum_chunks(const uint8_t *data, size_t bytes, const size_t count,
 NZ_INLINE void sum_all(const uint8_t *data, size_t bytes, size_t chunk, uint32_t *sums,
                        const bool by_instruction) {
     size_t done = 0;
-    for (; (done + NZ_CRC_ABREAST) * chunk <= bytes; done += NZ_CRC_ABREAST)
-        sum_chunks(data + done * chunk, chunk, NZ_CRC_ABREAST, sums + done, by_instruction);
+    for (; (done + NZ_CRC_INTERLEAVED) * chunk <= bytes; done += NZ_CRC_INTERLEAVED)
+        sum_chunks(data + done * chunk, chunk, NZ_CRC_INTERLEAVED, sums + done, by_instruction);
     for (; done * chunk < bytes; done++)
         sum_chunks(data + done * chunk, nz_min(chunk, bytes - done * chunk), 1, sums + done,
                    by_instruction);

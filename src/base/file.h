@@ -1,6 +1,6 @@
 /* Files. Functions that return false leave the reason in errno. */
-#ifndef NZ_FILE_H
-#define NZ_FILE_H
+#ifndef NZ_BASE_FILE_H
+#define NZ_BASE_FILE_H
 
 #include "base/common.h"
 

@@ -9,12 +9,12 @@ void *nz_alloc(size_t count, size_t size) {
     const size_t bytes = nz_times(count, size);
     if (bytes > PTRDIFF_MAX / 2)
         return NULL;
-    /* Aligned by hand: glibc recycles malloc's blocks far better than memalign's. */
-    char *block = malloc(NZ_LINE + bytes + NZ_OVERREAD);
-    if (!block)
+    /* Aligned by hand: glibc recycles malloc's memory far better than memalign's. */
+    char *allocation = malloc(NZ_LINE + bytes + NZ_OVERREAD);
+    if (!allocation)
         return NULL;
-    const size_t skip = NZ_LINE - (uintptr_t)block % NZ_LINE;
-    char *memory = block + skip;
+    const size_t skip = NZ_LINE - (uintptr_t)allocation % NZ_LINE;
+    char *memory = allocation + skip;
     nz_prefer_huge_pages(memory, bytes);
     memory[-1] = (char)skip;
     memset(memory + bytes, 0, NZ_OVERREAD);

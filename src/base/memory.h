@@ -1,6 +1,6 @@
 /* Every allocation of the library goes through here. */
-#ifndef NZ_MEMORY_H
-#define NZ_MEMORY_H
+#ifndef NZ_BASE_MEMORY_H
+#define NZ_BASE_MEMORY_H
 
 #include "base/common.h"
 

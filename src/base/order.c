@@ -15,8 +15,8 @@ struct pass {
     uint32_t (*places)[BUCKETS]; /* per slice: first a histogram, then where each bucket goes */
 };
 
-static void count_slice(void *context, size_t slice, unsigned seat) {
-    (void)seat;
+static void count_slice(void *context, size_t slice, unsigned thread) {
+    (void)thread;
     const struct pass pass = *(struct pass *)context;
     uint32_t *counts = memset(pass.places[slice], 0, (pass.mask + 1) * sizeof *counts);
     const size_t end = pass.count * (slice + 1) / pass.slices;
@@ -24,8 +24,8 @@ static void count_slice(void *context, size_t slice, unsigned seat) {
         counts[pass.from[i] >> pass.shift & pass.mask]++;
 }
 
-static void scatter_slice(void *context, size_t slice, unsigned seat) {
-    (void)seat;
+static void scatter_slice(void *context, size_t slice, unsigned thread) {
+    (void)thread;
     const struct pass pass = *(struct pass *)context;
     uint32_t *places = pass.places[slice];
     const size_t end = pass.count * (slice + 1) / pass.slices;

@@ -1,6 +1,6 @@
 /* Partial ordering of items: 64-bit words with a key in the high half and an id in the low half. */
-#ifndef NZ_ORDER_H
-#define NZ_ORDER_H
+#ifndef NZ_BASE_ORDER_H
+#define NZ_BASE_ORDER_H
 
 #include "base/pool.h"
 

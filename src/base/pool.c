@@ -1,29 +1,32 @@
 #include "base/pool.h"
 
+#include "base/float_mode.h"
 #include "base/system.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 enum {
-    /* Waking a sleeper takes tens of microseconds, and a call's phases follow one another closely.
-     */
+    /* How long an idle thread spins before it sleeps. Waking one takes tens of microseconds, and
+     * the phases of a call follow one another closely. */
     SPIN_NANOSECONDS = 200 * 1000,
     THREAD_NANOSECONDS = 30 * 1000, /* the least work that pays for one more thread */
     STACK_BYTES = 1 << 20,
 };
 
-/* Lives on its caller's stack. */
-struct job {
+/* One parallel loop. It lives on its caller's stack. */
+struct loop {
     nz_task_fn *run;
     void *context;
     size_t count;
     struct nz_team team;
     struct nz_affinity affinity;
-    struct job *later;
-    unsigned seated;
+    struct loop *later;
+    unsigned joined;
     atomic_size_t helping;
     _Alignas(NZ_LINE) atomic_size_t next;
 };
@@ -31,8 +34,9 @@ struct job {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t posted, left;
-    struct job *jobs;
-    unsigned workers;
+    struct loop *loops;
+    unsigned threads;
+    unsigned delaying_forks; /* calls between nz_delay_forks and nz_allow_forks */
     atomic_size_t posts;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
@@ -52,15 +56,40 @@ static void unlock(void) {
 
 /* A forked child has none of the parent's threads, so it starts with an empty pool. */
 static void reset_in_child(void) {
-    pool.jobs = NULL;
-    pool.workers = 0;
+    pool.loops = NULL;
+    pool.threads = 0;
     (void)pthread_cond_init(&pool.posted, NULL);
     (void)pthread_cond_init(&pool.left, NULL);
     unlock();
 }
 
-static void watch_forks(void) {
-    (void)pthread_atfork(lock, unlock, reset_in_child);
+static void prepare_fork(void) {
+    lock();
+    while (pool.delaying_forks)
+        (void)pthread_cond_wait(&pool.left, &pool.lock);
+}
+
+static void register_fork_handlers(void) {
+    (void)pthread_atfork(prepare_fork, unlock, reset_in_child);
+}
+
+static void handle_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, register_fork_handlers);
+}
+
+void nz_delay_forks(void) {
+    handle_forks();
+    lock();
+    pool.delaying_forks++;
+    unlock();
+}
+
+void nz_allow_forks(void) {
+    lock();
+    pool.delaying_forks--;
+    (void)pthread_cond_broadcast(&pool.left);
+    unlock();
 }
 
 /* Waits briefly for `value` to change. Yielding lets a thread that shares this CPU get on. */
@@ -74,21 +103,21 @@ static bool spin_while(const atomic_size_t *value, size_t old) {
     return true;
 }
 
-static void work_on(struct job *job, unsigned seat) {
-    while (nz_watch_poll(job->team.watch)) {
-        const size_t task = atomic_fetch_add_explicit(&job->next, 1, memory_order_relaxed);
-        if (task >= job->count)
+static void work_on(struct loop *loop, unsigned thread) {
+    while (nz_monitor_poll(loop->team.monitor)) {
+        const size_t task = atomic_fetch_add_explicit(&loop->next, 1, memory_order_relaxed);
+        if (task >= loop->count)
             break;
-        job->run(job->context, task, seat);
+        loop->run(loop->context, task, thread);
     }
 }
 
 /* Called with the lock held. */
-static struct job *wait_for_job(void) {
+static struct loop *wait_for_loop(void) {
     for (;;) {
-        for (struct job *job = pool.jobs; job; job = job->later)
-            if (job->seated < job->team.threads && atomic_load(&job->next) < job->count)
-                return job;
+        for (struct loop *loop = pool.loops; loop; loop = loop->later)
+            if (loop->joined < loop->team.threads && atomic_load(&loop->next) < loop->count)
+                return loop;
         const size_t posts = atomic_load(&pool.posts);
         unlock();
         (void)spin_while(&pool.posts, posts);
@@ -99,30 +128,32 @@ static struct job *wait_for_job(void) {
 }
 
 static void *serve(void *unused) {
+    nz_set_float_mode(NZ_STANDARD_MODE);
     struct nz_affinity affinity;
     nz_affinity_get(&affinity);
     lock();
     for (;;) {
-        struct job *job = wait_for_job();
-        const unsigned seat = job->seated++;
-        atomic_fetch_add(&job->helping, 1);
+        struct loop *loop = wait_for_loop();
+        const unsigned thread = loop->joined++;
+        atomic_fetch_add(&loop->helping, 1);
         unlock();
-        if (memcmp(&affinity, &job->affinity, sizeof affinity) != 0) {
-            affinity = job->affinity;
+        if (memcmp(&affinity, &loop->affinity, sizeof affinity) != 0) {
+            affinity = loop->affinity;
             nz_affinity_set(&affinity);
         }
-        work_on(job, seat);
+        work_on(loop, thread);
         lock();
-        atomic_fetch_sub(&job->helping, 1); /* The job may vanish from here on. */
+        atomic_fetch_sub(&loop->helping, 1); /* The loop may vanish from here on. */
         (void)pthread_cond_broadcast(&pool.left);
     }
     return unused;
 }
 
-/* Called with the lock held. Workers block signals, which belong to the program's own threads. */
-static void start_workers(unsigned count) {
+/* Called with the lock held. Pool threads block signals, which belong to the program's own threads.
+ */
+static void start_threads(unsigned count) {
     pthread_attr_t attributes;
-    if (pool.workers >= count || pthread_attr_init(&attributes) != 0)
+    if (pool.threads >= count || pthread_attr_init(&attributes) != 0)
         return;
     (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -130,50 +161,49 @@ static void start_workers(unsigned count) {
     sigset_t old;
     (void)sigfillset(&all);
     (void)pthread_sigmask(SIG_SETMASK, &all, &old);
-    pthread_t thread;
-    while (pool.workers < count && pthread_create(&thread, &attributes, serve, NULL) == 0)
-        pool.workers++;
+    pthread_t handle;
+    while (pool.threads < count && pthread_create(&handle, &attributes, serve, NULL) == 0)
+        pool.threads++;
     (void)pthread_sigmask(SIG_SETMASK, &old, NULL);
     (void)pthread_attr_destroy(&attributes);
 }
 
-static void post(struct job *job) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, watch_forks);
-    nz_affinity_get(&job->affinity);
+static void post(struct loop *loop) {
+    handle_forks();
+    nz_affinity_get(&loop->affinity);
     lock();
-    start_workers(job->team.threads - 1);
-    job->later = pool.jobs;
-    pool.jobs = job;
+    start_threads(loop->team.threads - 1);
+    loop->later = pool.loops;
+    pool.loops = loop;
     atomic_fetch_add(&pool.posts, 1);
-    for (unsigned seat = 1; seat < job->team.threads; seat++)
+    for (unsigned thread = 1; thread < loop->team.threads; thread++)
         (void)pthread_cond_signal(&pool.posted);
     unlock();
 }
 
-static void sleep_until_report(const struct job *job) {
+static void sleep_until_report(const struct loop *loop) {
     struct timespec until;
     (void)clock_gettime(CLOCK_REALTIME, &until);
     until.tv_nsec += NZ_REPORT_NANOSECONDS;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
     lock();
-    if (atomic_load(&job->helping))
+    if (atomic_load(&loop->helping))
         (void)pthread_cond_timedwait(&pool.left, &pool.lock, &until);
     unlock();
 }
 
-static void withdraw(struct job *job) {
+static void withdraw(struct loop *loop) {
     lock();
-    struct job **link = &pool.jobs;
-    while (*link != job)
+    struct loop **link = &pool.loops;
+    while (*link != loop)
         link = &(*link)->later;
-    *link = job->later;
+    *link = loop->later;
     unlock();
-    for (size_t helping = 0; (helping = atomic_load(&job->helping));) {
-        if (!spin_while(&job->helping, helping)) {
-            sleep_until_report(job);
-            (void)nz_watch_poll(job->team.watch);
+    for (size_t helping = 0; (helping = atomic_load(&loop->helping));) {
+        if (!spin_while(&loop->helping, helping)) {
+            sleep_until_report(loop);
+            (void)nz_monitor_poll(loop->team.monitor);
         }
     }
 }
@@ -181,19 +211,43 @@ static void withdraw(struct job *job) {
 bool nz_parallel(struct nz_team team, size_t count, nz_task_fn *run, void *context) {
     team.threads = (unsigned)nz_min(team.threads, count);
     if (team.threads <= 1) {
-        for (size_t task = 0; task < count && nz_watch_poll(team.watch); task++)
+        for (size_t task = 0; task < count && nz_monitor_poll(team.monitor); task++)
             run(context, task, 0);
     } else {
-        struct job job = {
-            .run = run, .context = context, .count = count, .team = team, .seated = 1};
-        post(&job);
-        work_on(&job, 0);
-        withdraw(&job);
+        struct loop loop = {
+            .run = run, .context = context, .count = count, .team = team, .joined = 1};
+        post(&loop);
+        work_on(&loop, 0);
+        withdraw(&loop);
     }
-    return !nz_watch_cancelled(team.watch);
+    return !nz_monitor_cancelled(team.monitor);
+}
+
+static atomic_uint thread_limit;
+
+static unsigned limit_in_environment;
+
+/* Launchers such as joblib and Dask set this in their workers. As in OpenMP, it is read only once:
+ * another thread may be changing the environment later. */
+static void read_environment(void) {
+    const char *text = getenv("OMP_NUM_THREADS");
+    const long limit = text ? strtol(text, NULL, 10) : 0;
+    limit_in_environment = limit > 0 ? (unsigned)nz_min((size_t)limit, NZ_MAX_THREADS) : 0;
+}
+
+unsigned nz_default_threads(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, read_environment);
+    const unsigned given = atomic_load(&thread_limit);
+    const unsigned limit = given ? given : limit_in_environment;
+    return (unsigned)nz_min(nz_usable_cpus(), limit ? limit : NZ_MAX_THREADS);
+}
+
+void nz_set_default_threads(unsigned threads) {
+    atomic_store(&thread_limit, threads);
 }
 
 unsigned nz_threads_for(unsigned wanted, size_t nanoseconds) {
     const size_t useful = nz_min(nanoseconds / THREAD_NANOSECONDS, NZ_MAX_THREADS);
-    return useful < 2 ? 1 : (unsigned)nz_min(useful, wanted ? wanted : nz_usable_cpus());
+    return useful < 2 ? 1 : (unsigned)nz_min(useful, wanted ? wanted : nz_default_threads());
 }

@@ -147,10 +147,6 @@ unsigned nz_usable_cpus(void) {
     return cpus < 1 ? 1 : (unsigned)nz_min((size_t)cpus, quota_cpus);
 }
 
-int nz_process_id(void) {
-    return getpid();
-}
-
 void nz_pause(void) {
     (void)nanosleep(&(struct timespec){0, 20000}, NULL);
 }
@@ -163,7 +159,7 @@ uint64_t nz_now(void) {
 
 void nz_prefer_huge_pages(void *memory, size_t bytes) {
 #ifdef MADV_HUGEPAGE
-    /* Only whole huge pages inside the block, so that resident memory does not grow. */
+    /* Only whole huge pages inside the array, so that resident memory does not grow. */
     const size_t huge = (size_t)2 << 20;
     const size_t skip = -(uintptr_t)memory % huge;
     if (bytes >= skip + huge)

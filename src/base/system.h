@@ -1,6 +1,6 @@
 /* What the library asks of the operating system, apart from threads and malloc. */
-#ifndef NZ_SYSTEM_H
-#define NZ_SYSTEM_H
+#ifndef NZ_BASE_SYSTEM_H
+#define NZ_BASE_SYSTEM_H
 
 #include "base/common.h"
 
@@ -24,8 +24,6 @@ size_t nz_cgroup_bytes(const char *membership, const char *mount);
 
 /* The most memory that the process could still fill, as far as the system tells. */
 size_t nz_available_bytes(void);
-
-int nz_process_id(void);
 
 /* Lets other threads run for a moment. */
 void nz_pause(void);

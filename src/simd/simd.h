@@ -16,8 +16,8 @@
  *   i_dot8                 likewise of four unsigned and signed bytes, if it defines HAS_DOT8
  *   v_fma, f_fma           a * b + c on reals and on floats, fused or not: for filters only
  */
-#ifndef NZ_SIMD_H
-#define NZ_SIMD_H
+#ifndef NZ_SIMD_SIMD_H
+#define NZ_SIMD_SIMD_H
 
 #include "base/common.h"
 
@@ -67,6 +67,7 @@ typedef real_bits vbits __attribute__((vector_size(VECTOR_BYTES)));
 typedef signed_bits vsigned __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vint __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vword __attribute__((vector_size(VECTOR_BYTES)));
 
 #if VECTOR_BYTES == 64
 #include "simd/avx512.h"
@@ -102,7 +103,8 @@ NZ_INLINE vsigned v_load_ids(const uint32_t *from) {
     return __builtin_convertvector(ids, vsigned);
 }
 
-/* A bit for each lane of a comparison that is true. Those are NaN as reals. */
+/* A bit for each lane of a comparison that is true. Such a lane is all ones, which as a real is
+ * NaN. */
 NZ_INLINE uint32_t lanes_set(vsigned truths) {
     return v_le((vreal)truths, v_splat(0)) ^ nz_first_bits(LANES);
 }

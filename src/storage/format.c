@@ -11,7 +11,8 @@ enum {
     ALIGNMENT = 64,
     PADDING = 256, /* zero bytes after each section, so that kernels can read past its end */
     CHUNK = 32 << 10,
-    STRIDE = CHUNK * NZ_CRC_ABREAST, /* what is moved and summed at a time, while it is in cache */
+    STRIDE =
+        CHUNK * NZ_CRC_INTERLEAVED, /* what is moved and summed at a time, while it is in cache */
     CHECKED_FROM = offsetof(struct nz_header, count),
 };
 
@@ -48,7 +49,7 @@ static uint32_t header_checksum(const struct nz_header *header) {
 struct writer {
     const struct nz_replacement *file;
     char *memory;
-    struct nz_watch *watch;
+    struct nz_monitor *monitor;
     char *buffer;
     size_t buffered, written;
     uint32_t *sums;
@@ -56,14 +57,14 @@ struct writer {
 };
 
 static void send(struct writer *writer, const void *data, size_t count) {
-    if (!writer->fault && !nz_watch_poll(writer->watch))
+    if (!writer->fault && !nz_monitor_poll(writer->monitor))
         writer->fault = NZ_FAULT_STOPPED;
     if (!writer->fault && writer->file && !nz_replacement_write(writer->file, data, count))
         writer->fault = NZ_FAULT_SYSTEM;
     if (!writer->fault && !writer->file)
         memcpy(writer->memory + writer->written, data, count);
     writer->written += count;
-    nz_watch_advance(writer->watch, count);
+    nz_monitor_advance(writer->monitor, count);
 }
 
 static void flush(struct writer *writer) {
@@ -82,19 +83,19 @@ static void put(struct writer *writer, const void *data, size_t count) {
     }
 }
 
-enum nz_fault nz_write_contents(struct nz_contents *contents, struct nz_watch *watch,
+enum nz_fault nz_write_contents(struct nz_contents *contents, struct nz_monitor *monitor,
                                 const struct nz_replacement *file, char *memory) {
     static const char zeros[ALIGNMENT + PADDING];
     struct nz_header *header = &contents->header;
     memcpy(header->magic, magic, sizeof magic);
-    header->version = NZ_FORMAT_VERSION;
+
     header->checksum = header_checksum(header);
     const size_t chunks = nz_ceil_div(body_bytes(header), CHUNK);
-    struct writer writer = {.file = file, .watch = watch};
+    struct writer writer = {.file = file, .monitor = monitor};
     writer.memory = memory;
     writer.buffer = nz_alloc(nz_min(STRIDE, body_bytes(header)), 1);
     writer.sums = nz_alloc(chunks, sizeof *writer.sums);
-    writer.fault = writer.buffer && writer.sums ? NZ_SOUND : NZ_FAULT_STOPPED;
+    writer.fault = writer.buffer && writer.sums ? NZ_NO_FAULT : NZ_FAULT_STOPPED;
     put(&writer, header, sizeof *header);
     for (size_t i = 0; i < NZ_SECTIONS; i++) {
         put(&writer, contents->sections[i], header->bytes[i]);
@@ -131,7 +132,7 @@ static enum nz_fault read_header(const struct nz_origin *origin, struct nz_heade
     if (header->version == 0 || header->checksum != header_checksum(header))
         return NZ_FAULT_CHECKSUM;
     const size_t bytes = nz_file_bytes(header);
-    return bytes == origin->size  ? NZ_SOUND
+    return bytes == origin->size  ? NZ_NO_FAULT
            : bytes > origin->size ? NZ_FAULT_TRUNCATED
                                   : NZ_FAULT_STRUCTURE;
 }
@@ -139,14 +140,14 @@ static enum nz_fault read_header(const struct nz_origin *origin, struct nz_heade
 struct reading {
     const struct nz_origin *origin;
     const struct nz_bytes *bytes;
-    struct nz_watch *watch;
+    struct nz_monitor *monitor;
     size_t body;
     atomic_int reason;
     atomic_bool damaged;
 };
 
-static void read_stride(void *context, size_t stride, unsigned seat) {
-    (void)seat;
+static void read_stride(void *context, size_t stride, unsigned thread) {
+    (void)thread;
     struct reading *reading = context;
     const size_t begin = stride * STRIDE;
     const size_t count = nz_min(STRIDE, reading->body - begin);
@@ -157,12 +158,12 @@ static void read_stride(void *context, size_t stride, unsigned seat) {
         reading->reason = errno;
         return;
     }
-    uint32_t sums[NZ_CRC_ABREAST];
+    uint32_t sums[NZ_CRC_INTERLEAVED];
     nz_crc_chunks(data + begin, count, CHUNK, sums);
     if (memcmp(sums, data + reading->body + begin / CHUNK * sizeof *sums,
                nz_ceil_div(count, CHUNK) * sizeof *sums) != 0)
         reading->damaged = true;
-    nz_watch_advance(reading->watch, count);
+    nz_monitor_advance(reading->monitor, count);
 }
 
 enum nz_fault nz_read_contents(const struct nz_origin *origin, struct nz_team team,
@@ -181,7 +182,8 @@ enum nz_fault nz_read_contents(const struct nz_origin *origin, struct nz_team te
         if (!fetch(origin, body, bytes->data + body, origin->size - body))
             return NZ_FAULT_SYSTEM;
     }
-    struct reading reading = {.origin = origin, .bytes = bytes, .watch = team.watch, .body = body};
+    struct reading reading = {
+        .origin = origin, .bytes = bytes, .monitor = team.monitor, .body = body};
     if (!nz_parallel(team, nz_ceil_div(body, STRIDE), read_stride, &reading))
         return NZ_FAULT_STOPPED;
     errno = reading.reason;
@@ -190,5 +192,5 @@ enum nz_fault nz_read_contents(const struct nz_origin *origin, struct nz_team te
     for (size_t i = 0, at = sizeof contents->header; i < NZ_SECTIONS;
          at += padded(contents->header.bytes[i++]))
         contents->sections[i] = bytes->data + at;
-    return NZ_SOUND;
+    return NZ_NO_FAULT;
 }

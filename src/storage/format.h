@@ -1,13 +1,14 @@
-/* The index file, version 1. docs/file-format.md describes it. Both architectures are
+/* The index file. docs/file-format.md describes it. Both architectures are
  * little-endian, as the file is. */
-#ifndef NZ_FORMAT_H
-#define NZ_FORMAT_H
+#ifndef NZ_STORAGE_FORMAT_H
+#define NZ_STORAGE_FORMAT_H
 
 #include "base/file.h"
 #include "base/pool.h"
-#include "kernels/cloud.h"
+#include "layout/cloud.h"
 
-enum { NZ_FORMAT_VERSION = 1 };
+/* The newest version. A file is written in the lowest one that can hold its index. */
+enum { NZ_FORMAT_VERSION = 2 };
 
 enum nz_section {
     NZ_METADATA,
@@ -22,7 +23,12 @@ enum nz_section {
     NZ_SECTIONS,
 };
 
-enum { NZ_FLAG_AUTOMATIC = 1, NZ_FLAG_ROUNDED = 2 };
+enum {
+    NZ_FLAG_AUTOMATIC = 1,
+    NZ_FLAG_ROUNDED = 2,
+    NZ_UNIT_SHIFT = 2, /* the next three bits are the unit's number, from version 2 on */
+    NZ_UNIT_MASK = 7,
+};
 
 struct nz_header {
     char magic[8];
@@ -45,7 +51,7 @@ struct nz_contents {
 };
 
 enum nz_fault {
-    NZ_SOUND,
+    NZ_NO_FAULT,
     NZ_FAULT_SYSTEM,  /* errno says why */
     NZ_FAULT_STOPPED, /* for want of memory, or by request */
     NZ_FAULT_FOREIGN,
@@ -58,8 +64,8 @@ enum nz_fault {
 /* SIZE_MAX if the sections are absurdly large. */
 size_t nz_file_bytes(const struct nz_header *header);
 
-/* Sets the header's first three fields, and writes to `file` or else to `memory`. */
-enum nz_fault nz_write_contents(struct nz_contents *contents, struct nz_watch *watch,
+/* Sets the header's magic number and checksum, and writes to `file` or else to `memory`. */
+enum nz_fault nz_write_contents(struct nz_contents *contents, struct nz_monitor *monitor,
                                 const struct nz_replacement *file, char *memory);
 
 /* Where a file comes from: `reader`, or else `size` bytes of `memory`. */

@@ -40,7 +40,7 @@ if(NEARZ_FUZZ)
 endif()
 
 if(NOT NEARZ_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  if(avx512 IN_LIST instruction_sets)
+  if(sse2 IN_LIST instruction_sets)
     add_subdirectory(wide)
   endif()
   if(NEARZ_INSTALL AND CMAKE_SYSTEM_NAME STREQUAL Linux)

@@ -74,10 +74,10 @@ static void meet_on_one_cpu(void *context, size_t task, unsigned seat) {
 
 static void running_workers_take_on_the_callers_affinity(void) {
     const cpu_set_t all = pin_to_one_cpu();
-    struct nz_watch watch;
-    nz_watch_start(&watch, NULL, NULL, 0);
+    struct nz_monitor monitor;
+    nz_monitor_start(&monitor, NULL, NULL, 0);
     atomic_uint seats = 0;
-    CHECK(nz_parallel((struct nz_team){3, &watch}, 3, meet_on_one_cpu, &seats));
+    CHECK(nz_parallel((struct nz_team){3, &monitor}, 3, meet_on_one_cpu, &seats));
     CHECK(sched_setaffinity(0, sizeof all, &all) == 0);
 }
 

@@ -261,7 +261,7 @@ static nearz_index *cancel_builds(const nearz_points *points, struct space space
     for (struct attempt attempt = first_attempt(); attempt.reached;) {
         const nearz_build_options options = {
             sizeof options, space.metric,       space.p, space.periods,    engine, threads,
-            cancel_in_turn, &attempt.cancelled, 0,       NEARZ_DEVICE_CPU, -1};
+            cancel_in_turn, &attempt.cancelled, 0,       NEARZ_DEVICE_CPU, -1,     NULL};
         nearz_index_free(index);
         arm(&attempt);
         const bool built = succeeded(&attempt, nearz_index_build(points, &options, &index));

@@ -1,5 +1,5 @@
 /* The scan's filter never rules out a neighbour. */
-#include "api/index.h"
+#include "index/index.h"
 #include "support/judge.h"
 
 #include <float.h>

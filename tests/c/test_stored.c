@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static void checksums_are_crc32c(void) {
-    enum { CHUNK = 203, CHUNKS = 2 * NZ_CRC_ABREAST + 3 };
+    enum { CHUNK = 203, CHUNKS = 2 * NZ_CRC_INTERLEAVED + 3 };
     uint32_t sums[CHUNKS];
     nz_crc_chunks("123456789", 9, 9, sums);
     CHECK(sums[0] == 0xe3069283 && plain_crc("123456789", 9) == 0xe3069283);

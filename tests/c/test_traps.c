@@ -1,5 +1,5 @@
 /* No input is a trap. Costs are the kernels' count of coordinates compared, never time. */
-#include "api/nearest.h"
+#include "search/nearest.h"
 #include "support/request.h"
 
 #include <stdio.h>
@@ -51,8 +51,9 @@ static void no_shape_costs_thrice_uniform(void) {
                 continue;
             const double work = cost(shape, tasks[i]);
             printf("  %5.2f times uniform: task %zu, %s\n", work / uniform, i, case_name());
-            /* Across hundreds of octaves, all smaller points tie for a query at any one scale. */
-            traps += work > (shape == MANY_SCALES ? 6 : 3) * uniform;
+            /* Across hundreds of octaves, all smaller points tie for a query at any one scale.
+             * Where squares underflow as well, a query is searched twice. */
+            traps += work > (shape == NEAR_ZERO ? 12 : shape == MANY_SCALES ? 6 : 3) * uniform;
         }
     }
     describe_case("see above");

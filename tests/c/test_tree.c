@@ -1,5 +1,5 @@
 /* What the builders promise to the kernels: the layout in kernels/cloud.h. */
-#include "api/index.h"
+#include "index/index.h"
 #include "support/request.h"
 
 #include <stdlib.h>

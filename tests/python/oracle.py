@@ -1,5 +1,6 @@
 """The exactness contract in NumPy, by brute force. It shares no code with the library."""
 
+import math
 from functools import reduce
 from typing import NamedTuple
 
@@ -18,8 +19,20 @@ class Ranking(NamedTuple):
 
 
 def _wrapped(values, period, dtype):
-    rest = np.mod(values.astype(np.float64), period)
-    return np.where(rest < period, rest, 0).astype(dtype)
+    """Values from minus half the period up to a whole one stay, and others are centred."""
+    values = values.astype(np.float64)
+    stay = (-period / 2 <= values) & (values < period)
+    centred = [math.remainder(value, period) for value in values]
+    return np.where(stay, values, centred).astype(dtype).astype(np.float64)
+
+
+def _nearest_image(start, end, period, dtype):
+    """The exact difference, or its distance from the period, rounded once."""
+    high, low = np.maximum(start, end), np.minimum(start, end)
+    direct = high - low
+    lost = np.where(abs(high) >= abs(low), (high - direct) - low, high - (direct + low))
+    around = (direct - period) + (lost if dtype is np.float64 else 0)
+    return np.minimum(direct, abs(around)).astype(dtype)
 
 
 def gaps(points, queries, box=None):
@@ -29,21 +42,46 @@ def gaps(points, queries, box=None):
     periods = np.broadcast_to(0 if box is None else box, points.shape[1])
     for start, end, period in zip(queries.T, points.T, periods, strict=True):
         if period:
-            gap = abs(_wrapped(start, period, dtype)[:, None] - _wrapped(end, period, dtype))
-            yield np.minimum(gap, dtype(period) - gap)
+            start, end = _wrapped(start, period, dtype), _wrapped(end, period, dtype)
+            yield _nearest_image(start[:, None], end, np.float64(period), dtype)
         else:
             yield abs(start.astype(dtype)[:, None] - end.astype(dtype))
 
 
 def unrooted(points, queries, metric="euclidean", box=None):
     """Axis by axis: NumPy's own sum would add pairwise, and so round differently."""
-    terms = gaps(points, queries, box)
-    combine = {"euclidean": np.add, "manhattan": np.add, "chebyshev": np.maximum}[metric]
-    return reduce(combine, map(np.square, terms) if metric == "euclidean" else terms)
+    if metric != "euclidean":
+        combine = {"manhattan": np.add, "chebyshev": np.maximum}[metric]
+        return reduce(combine, gaps(points, queries, box))
+    sums = reduce(np.add, map(np.square, gaps(points, queries, box)))
+    least, scale = np.finfo(sums.dtype).tiny, _tiny_scale(sums.dtype)
+    if (sums >= least).all():
+        return sums
+    with np.errstate(over="ignore"):
+        scaled = reduce(np.add, (np.square(gap * scale) for gap in gaps(points, queries, box)))
+    return np.where(sums < least, _flip(np.minimum(scaled, least * scale * scale)), sums)
+
+
+def _tiny_scale(dtype):
+    return dtype.type(2.0**86 if dtype == np.float32 else 2.0**563)
+
+
+def _flip(values):
+    """Put sums of scaled differences below 0, in their order and with all their bits, or back."""
+    bits = np.dtype(f"u{values.itemsize}")
+    return (np.finfo(values.dtype).min.view(bits) - values.view(bits)).view(values.dtype)
 
 
 def _root(values, metric):
-    return np.sqrt(values) if metric == "euclidean" else values
+    if metric != "euclidean":
+        return values
+    tiny = values < 0
+    roots = np.sqrt(np.where(tiny, _flip(values), values))
+    return np.where(tiny, roots / _tiny_scale(values.dtype), roots)
+
+
+def distances(points, queries):
+    return _root(unrooted(points, queries), "euclidean")
 
 
 def ranking(points, queries, metric="euclidean", box=None):

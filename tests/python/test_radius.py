@@ -46,7 +46,7 @@ def test_balls_on_a_lattice(engine, dtype, p, count):
 def test_each_distance_belongs_to_its_ids(engine, rng):
     points = rng.permutation(np.c_[np.arange(150) // 50, rng.random(150)])
     graph = nearz.Index(points, engine=engine).sparse_graph(radius=0.1).tocoo()
-    table = np.sqrt(oracle.unrooted(points, points))
+    table = oracle.distances(points, points)
     assert graph.nnz == (table <= 0.1).sum() - 150
     assert (graph.data == table[graph.row, graph.col]).all()
 

@@ -121,7 +121,7 @@ def test_saving_follows_links_and_keeps_permissions(path):
         (lambda data: data[:-1], "is truncated"),
         (lambda data: data + b"\0", "structure is invalid"),
         (lambda data: data[:700] + b"?" + data[701:], "checksum does not match"),
-        (lambda data: data[:8] + b"\2" + data[9:], "format version 2.*upgrade"),
+        (lambda data: data[:8] + b"\3" + data[9:], "format version 3.*upgrade"),
         (lambda data: b"\x93NUMPY" + data, "is not a nearz index"),
     ],
 )

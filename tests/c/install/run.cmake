@@ -24,11 +24,15 @@ run(${CMAKE_COMMAND} --build ${scratch}/cmake)
 run(${scratch}/cmake/with_shared)
 run(${scratch}/cmake/with_static)
 
-# The shared library exports the header's functions and nothing else.
+# The shared library exports the headers' functions and nothing else.
 run(${NM} --dynamic --defined-only --portability ${libraries}/libnearz.so)
 string(REGEX REPLACE " [^\n]*\n?" ";" exported "${output}")
 list(FILTER exported EXCLUDE REGEX "^(|_init|_fini|_end|_edata|__bss_start)$")
-file(READ ${prefix}/include/nearz/nearz.h header)
+file(GLOB headers ${prefix}/include/nearz/*.h)
+foreach(path IN LISTS headers)
+  file(READ ${path} text)
+  string(APPEND header "${text}")
+endforeach()
 string(REGEX MATCHALL "\nNEARZ_API [^(]*" declared "${header}")
 list(TRANSFORM declared REPLACE "^.*[ *\n](nearz_[a-z0-9_]+)$" "\\1")
 list(SORT exported)

@@ -55,6 +55,11 @@ static double coordinate(const struct recipe *recipe, size_t row, size_t axis) {
         return own * (single ? 1e-10 : 1e-130);
     case VAST:
         return own * (single ? 1e17 : 1e150);
+    case NEAR_ZERO:
+        return ldexp(own - 0.5,
+                     row % 4 ? -(int)(single ? 50 + 104 * shared : 490 + 590 * shared) : 0);
+    case ANTIPODES:
+        return (axis == 1 && row % 2) + ldexp(own - 0.5, -6 - (int)(30 * shared));
     default:
         return own;
     }
@@ -99,9 +104,9 @@ void free_points(const nearz_points *points) {
 
 void describe_points(enum shape shape, const nearz_points *points) {
     static const char *const names[SHAPE_COUNT] = {
-        "uniform",    "clusters",    "heavy tail", "lattice", "tenths",  "all equal",
-        "repeated",   "equal block", "sorted",     "flat",    "outlier", "many scales",
-        "satellites", "map offset",  "tiny",       "vast"};
+        "uniform",    "clusters",    "heavy tail", "lattice", "tenths",    "all equal",
+        "repeated",   "equal block", "sorted",     "flat",    "outlier",   "many scales",
+        "satellites", "map offset",  "tiny",       "vast",    "near zero", "antipodes"};
     describe_case("%s, %zu x %zu float%zu", names[shape], points->count, points->dims,
                   8 * bytes_of(points->type));
 }

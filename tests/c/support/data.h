@@ -21,6 +21,8 @@ enum shape {
     MAP_OFFSET,
     TINY, /* near the ends of the type's range */
     VAST,
+    NEAR_ZERO, /* among ordinary points, many whose differences underflow when squared */
+    ANTIPODES, /* two tight clusters, which on a sphere are antipodes */
     SHAPE_COUNT,
 };
 

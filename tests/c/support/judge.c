@@ -1,5 +1,6 @@
 #include "support/judge.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,7 +79,6 @@ static int compare_ids(const void *a, const void *b) {
 /* Compares `count` of the lists' entries from `begin` on. */
 static void judge_entries(const struct trial *trial, const nearz_lists *lists, size_t begin,
                           nearz_order order, struct neighbour *expected, size_t count) {
-    CHECK(lists->type == trial->ranking->table.type);
     CHECK(!lists->distances == (trial->options.omit_distances != 0));
     struct neighbour *found = allocate(count, sizeof *found);
     for (size_t i = 0; i < count; i++)
@@ -98,10 +98,57 @@ static void judge_entries(const struct trial *trial, const nearz_lists *lists, s
     free(found);
 }
 
+struct streamed {
+    const struct trial *trial;
+    size_t k;
+    nearz_self self;
+    const char *name;
+    uint8_t *seen;
+};
+
+static int judge_batch(void *context, const nearz_neighborhood *found, size_t batch,
+                       unsigned thread) {
+    const struct streamed *streamed = context;
+    const struct trial *trial = streamed->trial;
+    const size_t first = !trial->ranking->queries && streamed->self == NEARZ_SELF_FIRST;
+    struct neighbour *expected = make_room(trial);
+    describe_case("%s", streamed->name);
+    CHECK(batch > 0 && thread < trial->options.threads);
+    for (; batch--; found++) {
+        size_t count =
+            expect(trial, found->query, (nearz_radii){&trial->options.max_distance, 1}, expected);
+        count = streamed->k && count + first > streamed->k ? streamed->k - first : count;
+        CHECK_THAT(found->count == first + count, "query %zu has %zu neighbours, not %zu",
+                   found->query, found->count, first + count);
+        CHECK(!first || (found->ids[0] == (int64_t)found->query &&
+                         (!found->distances || found->distances[0] == 0)));
+        const nearz_lists lists = {1, NULL, (int64_t *)found->ids, (void *)found->distances,
+                                   NEARZ_FLOAT64};
+        judge_entries(trial, &lists, first,
+                      streamed->k ? NEARZ_ORDER_DISTANCE : trial->options.order, expected, count);
+        streamed->seen[found->query]++;
+    }
+    free(expected);
+    return 0;
+}
+
+void judge_neighborhoods(const struct trial *trial, size_t k, nearz_self self) {
+    const struct ranking *ranking = trial->ranking;
+    char name[256];
+    (void)snprintf(name, sizeof name, "%s", case_name());
+    struct streamed streamed = {trial, k, self, name, allocate(ranking->table.rows, 1)};
+    memset(streamed.seen, 0, ranking->table.rows);
+    CHECK_OK(nearz_for_each_neighborhood(trial->index, ranking->queries, k, self, &trial->options,
+                                         judge_batch, &streamed));
+    for (size_t row = 0; row < ranking->table.rows; row++)
+        CHECK(streamed.seen[row] == (ranking->queries || is_live(ranking, row)));
+    free(streamed.seen);
+}
+
 static void judge_rows(const struct trial *trial, nearz_radii radii, const nearz_lists *lists,
                        size_t first) {
     struct neighbour *expected = make_room(trial);
-    CHECK(lists->offsets[0] == 0);
+    CHECK(lists->offsets[0] == 0 && lists->type == trial->ranking->table.type);
     for (size_t row = 0; row < lists->rows; row++) {
         const size_t count = expect(trial, first + row, radii, expected);
         const size_t listed = (size_t)(lists->offsets[row + 1] - lists->offsets[row]);

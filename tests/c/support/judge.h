@@ -11,6 +11,7 @@ struct trial {
 };
 
 void judge_nearest(const struct trial *trial, size_t k, nearz_self self);
+void judge_neighborhoods(const struct trial *trial, size_t k, nearz_self self);
 void judge_counts(const struct trial *trial, nearz_radii radii);
 void judge_lists(const struct trial *trial, nearz_radii radii);
 void judge_chunks(const struct trial *trial, nearz_radii radii, size_t max_bytes);

@@ -4,9 +4,6 @@
 
 #include "support/request.h"
 
-/* Into [0, period), unless the period is 0. */
-double wrapped(double value, double period);
-
 /* Along one axis, from a query to a point, in the request's arithmetic. */
 double gap_between(const struct request *request, size_t row, size_t id, size_t axis);
 

@@ -10,7 +10,7 @@ static long double coordinate(const nearz_points *points, size_t row, size_t axi
 }
 
 static long double minkowski(const struct request *request, size_t row, size_t id) {
-    long double largest = DBL_MIN;
+    long double largest = DBL_TRUE_MIN;
     long double sum = 0;
     for (size_t axis = 0; axis < request->points->dims; axis++)
         largest = fmaxl(largest, gap_between(request, row, id, axis));
@@ -53,12 +53,13 @@ static void check_formula(const struct request *request, const nearz_table *tabl
     double tolerance = relative * found;
     if (request->space.metric == NEARZ_METRIC_MINKOWSKI) {
         precise = minkowski(request, row, id);
+        tolerance += table->type == NEARZ_FLOAT32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     } else if (request->space.metric == NEARZ_METRIC_COSINE) {
         precise = cosine(request, row, id);
         tolerance += relative * (sqrt(found) + relative + (double)LDBL_EPSILON / epsilon);
-    } else { /* Towards the antipode, the chord says less and less about the arc. */
+    } else { /* Towards the antipode the chord says less about the arc, until it is refined. */
         precise = great_circle(request, row, id);
-        tolerance += fmin(1e-8 / fabs(cos((double)(precise / earth_radius / 2))), 0.5);
+        tolerance += fmin(1e-8 / fabs(cos((double)(precise / earth_radius / 2))), 2e-5);
     }
     CHECK_THAT(fabsl(found - precise) <= tolerance, "from row %zu to %zu is %.17g, not %.17Lg", row,
                id, found, precise);

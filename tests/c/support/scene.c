@@ -28,7 +28,7 @@ static void fit_to_metric(nearz_metric metric, const nearz_points *points) {
         double value = value_at(points->data, points->type, at);
         if (metric == NEARZ_METRIC_HAVERSINE)
             value = at % 2 ? value * 180 : remainder(value * 45, 180);
-        if (metric == NEARZ_METRIC_COSINE && at % points->dims == 0 && value == 0)
+        if (metric == NEARZ_METRIC_COSINE && at % points->dims == 0 && fabs(value) < 1e-30)
             value = -1;
         set_value((void *)points->data, points->type, at, value);
     }
@@ -88,6 +88,7 @@ static void ask_by_distance(struct scene *scene, const nearz_index *index) {
     trial.options.max_distance = roll(scene, 3) ? INFINITY : steps[1];
     judge_nearest(&trial, ks[roll(scene, COUNT_OF(ks))], roll(scene, 2));
     judge_counts(&trial, radii[roll(scene, 2)]);
+    judge_neighborhoods(&trial, roll(scene, 2) * ks[roll(scene, COUNT_OF(ks))], roll(scene, 2));
     judge_lists(&trial, radii[roll(scene, 2)]);
     trial.options = choose_options(scene, mask);
     judge_chunks(&trial, radii[roll(scene, 2)], (size_t)1 << roll(scene, 22));
@@ -98,21 +99,18 @@ static void ask_by_distance(struct scene *scene, const nearz_index *index) {
     free(mask);
 }
 
-/* A longitude is wrapped around zero, which unlike wrapping from zero never rounds. */
-static double on_circle(const struct scene *scene, double value, double period) {
-    if (scene->space.metric != NEARZ_METRIC_HAVERSINE)
-        return wrapped(value, period);
+/* The image nearest to zero, which is exact. */
+static double on_circle(double value, double period) {
     const double rest = remainder(value, period);
     return rest == period / 2 ? -rest : rest;
 }
 
-static bool is_between(const struct scene *scene, double value, double low, double high,
-                       double period) {
+static bool is_between(double value, double low, double high, double period) {
     if (period == 0 || isinf(high))
         return low <= value && value <= high;
-    value = on_circle(scene, value, period);
-    const double from = on_circle(scene, low, period);
-    const double to = on_circle(scene, high, period);
+    value = on_circle(value, period);
+    const double from = on_circle(low, period);
+    const double to = on_circle(high, period);
     const bool above = value >= from;
     const bool below = value <= to;
     const bool crosses_seam = from > to;
@@ -143,8 +141,8 @@ static void ask_in_box(struct scene *scene, const nearz_index *index) {
     for (size_t id = 0; id < points->count; id++) {
         bool inside = is_live(&scene->ranking, id) && (!options.mask || mask[id]);
         for (size_t axis = 0; axis < dims; axis++)
-            inside &= is_between(scene, value_at(points->data, points->type, id * dims + axis),
-                                 low[axis], high[axis], scene->periods[axis]);
+            inside &= is_between(value_at(points->data, points->type, id * dims + axis), low[axis],
+                                 high[axis], scene->periods[axis]);
         CHECK_THAT(!inside || (count < lists.offsets[1] && lists.ids[count++] == (int64_t)id),
                    "the box lacks point %zu", id);
     }

@@ -1,0 +1,3 @@
+#include "base/float_mode.h"
+
+_Thread_local nz_float_mode nz_caller_float_mode = NZ_STANDARD_MODE;

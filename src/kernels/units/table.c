@@ -1,0 +1,16 @@
+/* Gathers the other units into one table. */
+#include "kernels/kernels.h"
+#include "kernels/units/unit.h"
+
+extern const struct nz_build_kernels NZ_EXPORTED(build);
+extern const struct nz_geometry_kernels NZ_EXPORTED(geometry);
+extern const struct nz_scan_kernels NZ_EXPORTED(scan);
+#define DECLARE(name) extern const struct nz_question_kernels NZ_EXPORTED(name);
+NZ_QUESTIONS(DECLARE)
+
+#define ENTRY(name) .name = &NZ_EXPORTED(name),
+const struct nz_kernels NZ_EXPORTED(kernels) = {
+#if NZ_BUILDS
+    ENTRY(build)
+#endif
+        ENTRY(geometry) ENTRY(scan) NZ_QUESTIONS(ENTRY)};

@@ -1,0 +1,102 @@
+#include "space/range.h"
+
+#include "base/error.h"
+
+static const char *range_advice(nearz_type type) {
+    return type == NEARZ_FLOAT32 ? "rescale the data or use float64" : "rescale the data";
+}
+
+nearz_status nz_check_shape(const nearz_points *points, const char *input) {
+    if (!points || (!points->data && points->count))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must not be NULL", input);
+    if (!nz_is_type(points->type))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must be NEARZ_FLOAT32 or NEARZ_FLOAT64", input);
+    if (points->dims == 0)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must have at least one dimension", input);
+    if (points->dims > NEARZ_MAX_DIMS)
+        return NZ_FAIL(NEARZ_ERROR_LIMIT, "%s have %zu dimensions; the limit is %d", input,
+                       points->dims, NEARZ_MAX_DIMS);
+    return NEARZ_OK;
+}
+
+nearz_status nz_refuse_value(const nearz_points *points, const char *input, size_t at) {
+    const size_t column = at % points->dims;
+    return NZ_FAIL_AT(NEARZ_ERROR_VALUE, input, at / points->dims, column, "has %s in column %zu",
+                      isnan(nz_value_at(points, at)) ? "NaN" : "infinity", column);
+}
+
+static nearz_status refuse_overflow(const nearz_points *points, const char *input, size_t at) {
+    const size_t column = at % points->dims;
+    return NZ_FAIL_AT(NEARZ_ERROR_RANGE, input, at / points->dims, column,
+                      "is out of range, with %g in column %zu: distances would overflow %s; %s",
+                      nz_value_at(points, at), column, nz_describe_type(points->type)->name,
+                      range_advice(points->type));
+}
+
+static size_t first_beyond(const nearz_points *points, double bound, bool *tiny) {
+    return nz_kernels_of(points->type, points->type)
+        ->build->first_beyond(points->data, points->count * points->dims, bound, tiny);
+}
+
+/* The largest difference that, squared if need be and summed over the axes, leaves room for
+ * rounding. */
+static double widest_difference(const struct nz_space *space, nearz_type type) {
+    const double term = nz_describe_type(type)->largest / 4 / (double)space->dims;
+    return space->norm == NZ_L2 ? sqrt(term) : term;
+}
+
+/* The row with the largest magnitude on an axis. */
+static size_t extreme_row(const nearz_points *points, size_t axis) {
+    size_t extreme = 0;
+    for (size_t row = 1; row < points->count; row++)
+        if (fabs(nz_value_at(points, row * points->dims + axis)) >
+            fabs(nz_value_at(points, extreme * points->dims + axis)))
+            extreme = row;
+    return extreme;
+}
+
+nearz_status nz_check_points(const struct nz_space *space, const nearz_points *points,
+                             const double *box, bool partial) {
+    const struct nz_type_info *type = nz_describe_type(points->type);
+    const size_t dims = points->dims;
+    if (points->count == 0)
+        return NEARZ_OK;
+    if (isinf(box[0])) {
+        const size_t at = first_beyond(points, type->largest, &(bool){false});
+        /* The box may be partly a file's, so it does not prove that these points hold the value. */
+        if (at < points->count * dims)
+            return nz_refuse_value(points, "points", at);
+    }
+    size_t widest = 0;
+    for (size_t axis = 1; axis < dims; axis++)
+        if (box[dims + axis] - box[axis] > box[dims + widest] - box[widest])
+            widest = axis;
+    const double extent = box[dims + widest] - box[widest];
+    if (extent > widest_difference(space, points->type))
+        return refuse_overflow(points, "points", extreme_row(points, widest) * dims + widest);
+    if (space->norm == NZ_L2 && !partial && extent > 0 && extent < type->narrowest_extent)
+        return NZ_FAIL(NEARZ_ERROR_RANGE,
+                       "points: their range is only %g: distances would underflow %s; %s", extent,
+                       type->name, range_advice(points->type));
+    return NEARZ_OK;
+}
+
+nearz_status nz_check_queries(const struct nz_space *space, const struct nz_extent *extent,
+                              const nearz_points *queries, bool *tiny) {
+    const size_t dims = queries->dims;
+    if (nz_surely_in_range(extent, queries))
+        return NEARZ_OK;
+    const double widest = widest_difference(space, queries->type);
+    size_t at = first_beyond(queries, widest - extent->magnitude, tiny);
+    if (at < queries->count * dims) /* Tiny values may follow the large one. */
+        first_beyond(queries, INFINITY, tiny);
+    for (; at < queries->count * dims; at++) {
+        const double value = nz_value_at(queries, at);
+        const double *low = extent->box + at % dims;
+        if (!isfinite(value))
+            return nz_refuse_value(queries, "queries", at);
+        if (value - *low > widest || low[dims] - value > widest)
+            return refuse_overflow(queries, "queries", at);
+    }
+    return NEARZ_OK;
+}
