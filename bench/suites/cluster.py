@@ -12,9 +12,7 @@ import nearz.dask
 import numpy as np
 from distributed import Client, get_task_stream, wait
 from distributed.system import MEMORY_LIMIT
-from nearz.dask._job import Job
 from nearz.dask._local import local_client
-from nearz.dask._questions import Nearest
 from scipy.spatial import cKDTree
 
 from bench.report import Report, Table, duration
@@ -129,7 +127,9 @@ def race(settings: Settings, report: Report) -> None:
         expected = one_index()
         if not all(map(np.array_equal, (array.compute() for array in on_dask()), expected)):
             report.mismatches.append("nearz.dask differs from one Index")
-        sent = Job(Nearest(K, inf), points, None, shard_size=size).forwarded().sum().compute()
+        tasks = nearz.dask.graph(points, K, shard_size=size).ids.dask
+        routes = client.get(tasks, [key for key in tasks if key[0].startswith("nearz-route")])
+        sent = sum(len(route.forwarded[0]) for route in routes)
         table.row("queries forwarded", ["", report.at_most(100 * sent / count, 15, "%")])
 
         for name, chunk in peers.items() if settings.wants_peer("scipy") else ():

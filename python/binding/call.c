@@ -133,6 +133,31 @@ bool release_gil(struct call *call) {
     return !call->failed;
 }
 
+static void raise_row_error(const struct call *call, const nearz_error *error) {
+    PyObject *type = state_of(call)->row_error;
+    PyObject *column = error->column < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(error->column);
+    /* Given a tuple, Python calls the type with it as the arguments. */
+    PyObject *arguments =
+        Py_BuildValue("sLsN", error->input, (long long)error->row, error->detail, column);
+    if (arguments)
+        PyErr_SetObject(type, arguments);
+    Py_XDECREF(arguments);
+}
+
+static void raise_error(const struct call *call, nearz_status status) {
+    const nearz_error *error = nearz_last_error();
+    if (status == NEARZ_ERROR_IO)
+        PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
+    else if (status == NEARZ_ERROR_MEMORY)
+        PyErr_SetString(PyExc_MemoryError, error->message);
+    else if (status == NEARZ_ERROR_DEVICE)
+        PyErr_SetString(state_of(call)->device_error, error->message);
+    else if (error->input && error->row >= 0)
+        raise_row_error(call, error);
+    else
+        PyErr_SetString(PyExc_ValueError, error->message);
+}
+
 bool finish_call(struct call *call, nearz_status status) {
     const int reason = errno;
     if (call->thread)
@@ -142,12 +167,7 @@ bool finish_call(struct call *call, nearz_status status) {
     while (call->buffer_count)
         PyBuffer_Release(&call->buffers[--call->buffer_count]);
     errno = reason;
-    if (status == NEARZ_ERROR_IO && !call->failed)
-        PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
-    else if (status != NEARZ_OK && !call->failed)
-        PyErr_SetString(status == NEARZ_ERROR_MEMORY   ? PyExc_MemoryError
-                        : status == NEARZ_ERROR_DEVICE ? state_of(call)->device_error
-                                                       : PyExc_ValueError,
-                        nearz_error_message());
+    if (status != NEARZ_OK && !call->failed)
+        raise_error(call, status);
     return status == NEARZ_OK && !call->failed;
 }

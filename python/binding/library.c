@@ -22,8 +22,33 @@ FUNCTION(instruction_set) {
     return Py_BuildValue("z", nearz_instruction_set());
 }
 
+FUNCTION(default_threads) {
+    (void)call;
+    return PyLong_FromUnsignedLong(nearz_default_threads());
+}
+
+FUNCTION(set_default_threads) {
+    const size_t threads = take_size(call);
+    if (!call->failed)
+        nearz_set_default_threads(threads < UINT_MAX ? (unsigned)threads : UINT_MAX);
+    return none_if(!call->failed);
+}
+
+FUNCTION(result_type) {
+    const nearz_type points = (nearz_type)take_size(call);
+    const nearz_type queries = (nearz_type)take_size(call);
+    return call->failed ? NULL : PyLong_FromLong(nearz_result_type(points, queries));
+}
+
+FUNCTION(describe_metric) {
+    const nearz_metric_info *info = nearz_describe_metric((nearz_metric)take_size(call));
+    if (call->failed || !info)
+        return none_if(!call->failed);
+    return Py_BuildValue("sdiini", info->name, info->p, info->takes_unit, info->maps,
+                         (Py_ssize_t)info->mapped_dims, (int)info->mapped_type);
+}
+
 PyMethodDef library_functions[] = {
-    ENTRY(morton),
-    ENTRY(instruction_set),
-    {NULL, NULL, 0, NULL},
+    ENTRY(morton),      ENTRY(instruction_set), ENTRY(default_threads), ENTRY(set_default_threads),
+    ENTRY(result_type), ENTRY(describe_metric), {NULL, NULL, 0, NULL},
 };

@@ -8,6 +8,7 @@ FUNCTION(build) {
     options.metric = (nearz_metric)take_size(call);
     options.p = take_double(call);
     options.periods = take_array(call, 0).data;
+    options.unit = take_array(call, 0).data;
     options.engine = (nearz_engine)take_size(call);
     const nearz_search_options common = take_options(call);
     options.threads = common.threads;
@@ -39,10 +40,10 @@ FUNCTION(describe) {
     const nearz_build_options options = nearz_index_options(index);
     const Py_ssize_t dims = (Py_ssize_t)nearz_index_dims(index);
     PyObject *description = Py_BuildValue(
-        "{sn si si sd sy# si sI si}", "dims", dims, "single",
-        nearz_index_type(index) == NEARZ_FLOAT32, "metric", (int)options.metric, "p", options.p,
-        "periods", (const char *)options.periods, dims * (Py_ssize_t)sizeof(double), "engine",
-        (int)options.engine, "threads", options.threads, "gpu", options.device_number);
+        "{sn si si sd sy# sz si sI si}", "dims", dims, "type", (int)nearz_index_type(index),
+        "metric", (int)options.metric, "p", options.p, "periods", (const char *)options.periods,
+        dims * (Py_ssize_t)sizeof(double), "unit", options.unit, "engine", (int)options.engine,
+        "threads", options.threads, "gpu", options.device_number);
     finish_call(call, NEARZ_OK);
     return description;
 }

@@ -33,6 +33,9 @@ static int execute_module(PyObject *module) {
     for (size_t i = 0; i < sizeof function_tables / sizeof(PyMethodDef *); i++)
         if (PyModule_AddFunctions(module, function_tables[i]) < 0)
             return -1;
+    if (PyModule_AddIntConstant(module, "FLOAT32", NEARZ_FLOAT32) < 0 ||
+        PyModule_AddIntConstant(module, "FLOAT64", NEARZ_FLOAT64) < 0)
+        return -1;
     return PyModule_AddStringConstant(module, "__version__", nearz_version());
 }
 

@@ -5,6 +5,8 @@ Names load on first use, so that the command line starts without NumPy.
 
 from importlib import import_module
 
+from nearz._threadpoolctl import register_when_imported
+
 TYPE_CHECKING = False  # Importing typing would double the start-up time.
 if TYPE_CHECKING:
     from nearz import morton
@@ -36,7 +38,7 @@ __all__ = [
     "read_points",
 ]
 
-_HOMES = {
+_MODULES = {
     "Index": "_index",
     "load": "_index",
     "Tree": "_results",
@@ -58,12 +60,15 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'nearz' has no attribute {name!r}")
-        home = import_module(f"nearz.{_HOMES[name]}")
-        value = globals()[name] = home if _HOMES[name] == name else getattr(home, name)
+        module = import_module(f"nearz.{_MODULES[name]}")
+        value = globals()[name] = module if _MODULES[name] == name else getattr(module, name)
         return value
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted(_MODULES)
+
+
+register_when_imported()

@@ -3,6 +3,8 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from numpy.typing import NDArray
 
+from nearz._metrics import Metric, Unit
+
 _Result = TypeVar("_Result")
 _Array: TypeAlias = NDArray[Any]
 
@@ -19,10 +21,11 @@ class _Handle: ...
 
 class _Description(TypedDict):
     dims: int
-    single: int  # whether the type is float32
+    type: int
     metric: int
     p: float
     periods: bytes | None
+    unit: Unit | None
     engine: int
     threads: int
     gpu: int  # negative for the CPU
@@ -33,6 +36,8 @@ _Prediction: TypeAlias = tuple[
 ]
 
 __version__: str
+FLOAT32: int
+FLOAT64: int
 
 # These take the fields of Lists or of Pairs. Every id is below `bound`.
 _Found: TypeAlias = tuple[_Array, _Array, _Array | None]
@@ -46,11 +51,18 @@ def fill_transposed(
     bound: int, offsets: _Array, ids: _Array, distances: _Array | None, /, *lists: *_Found
 ) -> None: ...
 def instruction_set() -> str | None: ...
+def default_threads() -> int: ...
+def set_default_threads(threads: int, /) -> None: ...
+def result_type(points: int, queries: int, /) -> int: ...
+
+# The name, p, takes_unit, maps, mapped_dims and mapped_type; or None past the last metric.
+def describe_metric(number: int, /) -> tuple[Metric, float, int, int, int, int] | None: ...
 def build(
     points: _Data,
     metric: int,
     p: float,
     box: _Array | None,
+    unit: bytes | None,  # ending in a zero
     engine: int,
     options: _Options,
     partial: bool,

@@ -13,7 +13,6 @@ from nearz import _core
 from nearz._device import DeviceArray, borrow_mask, borrow_rows, is_on_gpu
 from nearz._frames import column_order
 from nearz._inputs import (
-    FLOAT64,
     INT64,
     Floats,
     Progress,
@@ -45,8 +44,8 @@ class Index(Store):
     An index of a data frame remembers the column names, and matches later frames by them.
 
     `p` goes with the metric "minkowski". "haversine" takes (latitude, longitude) in degrees and
-    measures in metres. `box` makes space periodic: one length, or one per axis with 0 for an open
-    axis.
+    measures in `unit`: "m" (the default), "km", "rad", "deg" or "arcsec".
+    `box` makes space periodic: one length, or one per axis with 0 for an open axis.
 
     `device="cuda"` builds on a GPU, for Euclidean `query` and `graph` only. It also takes arrays
     that are on the GPU already, and then answers with `DeviceArray`s.
@@ -73,7 +72,9 @@ class Index(Store):
 
         Results have shape (m, k), or (k,) for one flat point.
         """
-        k = at_least(1, k, "k")
+        # Programs call this in loops, so the usual arguments skip the calls that check them.
+        if type(k) is not int or k < 1:
+            k = at_least(1, k, "k")
         if max_distance is not inf:
             max_distance = as_number(max_distance, "max_distance")
         if self._gpu is None:
@@ -84,7 +85,7 @@ class Index(Store):
                 return self._query_on_gpu(self._gpu.number, queries, k, max_distance, common)
         array = self._rows(queries)
         shape = k if array.ndim == 1 else (len(array), k)
-        distances = np.empty(shape, self._result_dtype(array))
+        distances = np.empty(shape, self._result_types[array.dtype])
         ids = np.empty(shape, INT64)
         _core.query(self._handle, common, array, max_distance, distances, ids)
         return tuple.__new__(Neighbors, (distances, ids))  # twice as quick as the constructor
@@ -95,7 +96,7 @@ class Index(Store):
         span, shape, dtype = borrow_rows(queries, "queries")
         if len(shape) not in (1, 2):
             raise self._wrong_shape("queries", shape)
-        result, spans = _gpu_table(device, (*shape[:-1], k), np.promote_types(dtype, self._dtype))
+        result, spans = _gpu_table(device, (*shape[:-1], k), self._result_types[dtype])
         _core.query(self._handle, common, span, max_distance, *spans)
         return result
 
@@ -303,7 +304,7 @@ class Index(Store):
         """Return the points with their columns in the order of `index`, and their weights."""
         rows, by_id = self.points(), per_row(weights, self.id_count, "other_weights")
         if self._columns is not None:
-            order = column_order(self._columns, index._columns, index._geographic, "other")
+            order = column_order(self._columns, index._columns, index._metric.geographic, "other")
             rows = rows if order is None else rows[:, order]
         return rows, None if by_id is None else by_id[self.ids()]
 
@@ -329,17 +330,15 @@ class Index(Store):
     ) -> tuple[Floats | None, float | Floats]:
         return None if queries is None else self._rows(queries), as_radii(radius)
 
-    def _result_dtype(self, queries: Floats | None) -> np.dtype[np.floating[Any]]:
-        return self._dtype if queries is None or queries.itemsize == 4 else FLOAT64
-
     def _arrays(
         self, buffers: "_core._Buffers", queries: Floats | None
     ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats | None]:
         first, second, distances = buffers
+        dtype = self._dtype if queries is None else self._result_types[queries.dtype]
         return (
             np.frombuffer(first, INT64),
             np.frombuffer(second, INT64),
-            None if distances is None else np.frombuffer(distances, self._result_dtype(queries)),
+            None if distances is None else np.frombuffer(distances, dtype),
         )
 
 

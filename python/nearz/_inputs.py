@@ -20,7 +20,6 @@ FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 INT64 = np.dtype(np.int64)
 
-EARTH_RADIUS = 6_371_008.8  # metres, as in the library
 EXACT_INTEGERS = 2**53
 _MOST_THREADS = 2**31 - 1
 _TOO_LARGE = "has an integer beyond 2^53, which float64 would round"
@@ -91,8 +90,8 @@ def unmasked(
 
 def refuse_units(values: object, what: str) -> None:
     """Refuse quantities, such as astropy's, pint's and unyt's, whose unit NumPy would drop."""
-    level: Sequence[Any] = (values,)
-    for _ in ("whole", "rows", "cells"):
+    level: Sequence[Any] = values if type(values) is list else (values,)
+    for _ in range(3):  # the whole, its rows and their cells
         kinds = set(map(type, level))
         if not kinds <= _WITHOUT_UNITS:
             for unit in filter(None, map(_unit_of, level)):
@@ -100,7 +99,7 @@ def refuse_units(values: object, what: str) -> None:
                     f"{what} has the unit {unit}, but nearz takes plain numbers: convert it to "
                     "the index's unit, and pass its value or magnitude"
                 )
-        if not all(issubclass(kind, list | tuple) for kind in kinds):
+        if float in kinds or not all(issubclass(kind, list | tuple) for kind in kinds):
             return
         level = list(chain.from_iterable(level))
 

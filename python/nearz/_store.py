@@ -25,8 +25,6 @@ from nearz._device import Gpu, borrow_rows, is_on_gpu, parse_device
 from nearz._errors import RowError
 from nearz._frames import Names, arrange, names_of
 from nearz._inputs import (
-    FLOAT32,
-    FLOAT64,
     INT64,
     Floats,
     Progress,
@@ -37,17 +35,14 @@ from nearz._inputs import (
     per_axis,
     refuse_units,
 )
+from nearz._metrics import METRICS, RESULT_TYPES, TYPES, Metric, Unit, metric_info
 from nearz._results import Tree
 
 Engine: TypeAlias = Literal["auto", "zcurve", "kdtree", "scan"]
-Metric: TypeAlias = Literal[
-    "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine"
-]
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-# In the order of the C enums.
+# In the order of the C enum.
 _ENGINES: tuple[Engine, ...] = get_args(Engine)
-_METRICS: tuple[Metric, ...] = get_args(Metric)
 _LARGEST_ID = 2**63 - 1
 # A saved index's metadata is the user's bytes and then, if it has column names, this mark and the
 # names as a JSON list. JSON escapes the mark's first byte, so the last mark is always ours.
@@ -93,7 +88,16 @@ def _split_metadata(saved: bytes) -> tuple[bytes, Names | None]:
 class Store:
     """The part of `Index` that is not searching."""
 
-    __slots__ = ("__weakref__", "_columns", "_dims", "_dtype", "_geographic", "_gpu", "_handle")
+    __slots__ = (
+        "__weakref__",
+        "_columns",
+        "_dims",
+        "_dtype",
+        "_gpu",
+        "_handle",
+        "_metric",
+        "_result_types",
+    )
 
     _partial = False  # whether the points are one shard of a larger set
 
@@ -104,21 +108,23 @@ class Store:
         metric: Metric = "euclidean",
         p: float | None = None,
         box: ArrayLike | None = None,
+        unit: Unit | None = None,
         engine: Engine = "auto",
         device: str = "cpu",
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
     ) -> None:
-        number = choice(metric, _METRICS, "metric")
-        if (p is None) == (metric == "minkowski"):
+        info = metric_info(metric)
+        if (p is None) == (info.p is None):
             raise ValueError("p goes with the metric minkowski, which needs it")
+        if unit is not None and not (info.geographic and isinstance(unit, str)):
+            raise ValueError('unit goes with the metric haversine, and is a name such as "km"')
         place = () if device == "cpu" else parse_device(device)
         resident = place != () and is_on_gpu(points)
-        geographic = metric == "haversine"
         array: _core._Data
         columns = None
         if type(points) is not np.ndarray and not resident:
-            points = arrange(points, None, True, "points") if geographic else points
+            points = arrange(points, None, True, "points") if info.geographic else points
             columns = names_of(points)
         if resident:
             array, shape, _ = borrow_rows(points, "points")
@@ -134,9 +140,10 @@ class Store:
             box = per_axis(arrange(box, columns, False, "box"), shape[1], "box")
         handle = _core.build(
             array,
-            number,
+            info.number,
             2 if p is None else as_number(p, "p"),
             box,
+            None if unit is None else unit.encode() + b"\0",
             choice(engine, _ENGINES, "engine"),
             options(threads, progress, None),
             self._partial,
@@ -148,8 +155,9 @@ class Store:
         description = _core.describe(handle)
         self._handle, self._columns = handle, columns
         self._dims = description["dims"]
-        self._dtype = FLOAT32 if description["single"] else FLOAT64
-        self._geographic = _METRICS[description["metric"]] == "haversine"
+        self._dtype = TYPES[description["type"]]
+        self._result_types = RESULT_TYPES[self._dtype]
+        self._metric = METRICS[description["metric"]]
         self._gpu = None if description["gpu"] < 0 else Gpu(description["gpu"], resident)
 
     def _adopt_loaded(self, handle: "_core._Handle") -> Self:
@@ -167,7 +175,8 @@ class Store:
     def __repr__(self) -> str:
         shape = f"{len(self)} x {self._dims} {self._dtype}"
         place = f", on {self.device}" if self._gpu else ""
-        return f"<nearz.Index of {shape}, {self.metric}, engine {self.engine}{place}>"
+        unit = "" if self.unit in (None, "m") else f" in {self.unit}"
+        return f"<nearz.Index of {shape}, {self.metric}{unit}, engine {self.engine}{place}>"
 
     @property
     def id_count(self) -> int:
@@ -195,11 +204,16 @@ class Store:
 
     @property
     def metric(self) -> Metric:
-        return _METRICS[_core.describe(self._handle)["metric"]]
+        return self._metric.name
 
     @property
     def p(self) -> float | None:
-        return _core.describe(self._handle)["p"] if self.metric == "minkowski" else None
+        return _core.describe(self._handle)["p"] if self._metric.p is None else None
+
+    @property
+    def unit(self) -> Unit | None:
+        """The unit of haversine's distances and radii, or None for another metric."""
+        return _core.describe(self._handle)["unit"] if self._metric.geographic else None
 
     @property
     def box(self) -> NDArray[np.float64] | None:
@@ -247,7 +261,7 @@ class Store:
         if len(self) and not count:
             raise ValueError("the tree still holds removed points: call compact() first")
         nodes = np.empty((count, 4), INT64)
-        boxes = np.empty((count, 2, 3 if self.metric == "haversine" else self._dims))
+        boxes = np.empty((count, 2, self._metric.mapped_dims or self._dims))
         order = np.empty(len(self), INT64)
         _core.tree(self._handle, nodes, boxes, order)
         depth, begin, size, children = nodes.T
@@ -301,9 +315,9 @@ class Store:
 
     def _by_name(self, values: ArrayLike, what: str) -> ArrayLike:
         """Return `values` with any named columns in the index's order."""
-        if self._columns is None and not self._geographic:
+        if self._columns is None and not self._metric.geographic:
             return values
-        return cast(ArrayLike, arrange(values, self._columns, self._geographic, what))
+        return cast(ArrayLike, arrange(values, self._columns, self._metric.geographic, what))
 
     def _rows(self, rows: ArrayLike, what: str = "queries") -> Floats:
         """Every method that takes points reads them with this: as rows, or as one flat point."""

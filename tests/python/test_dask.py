@@ -5,19 +5,21 @@ from math import log2
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import nearz
 import nearz.dask
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from dask.callbacks import Callback
 from dask.sizeof import sizeof
 from dask_support import assert_same, check_all, chunked
-from nearz.dask._exchange import Exchange, Sorter
-from nearz.dask._job import Job
-from nearz.dask._parcels import copy, join
+from nearz.dask._batches import copy, join
+from nearz.dask._exchange import Exchange, Splitter
 from nearz.dask._partition import cut
 from nearz.dask._questions import Nearest
-from nearz.dask._relief import relieve
+from nearz.dask._replication import replicate
 from nearz.dask._space import Space
 from nearz.dask._steps import Steps
 from nearz.dask._tasks import Tasks, call
@@ -150,11 +152,13 @@ def test_nothing_runs_until_it_is_asked_for():
 
 def test_global_ids_beyond_32_bits(rng):
     points, first = tenths(rng, 300), 2**40
-    steps = Steps(Space("euclidean", None, None, 3, points.dtype, 1), Nearest(4, np.inf), 2**41)
-    own = steps.visit(None, points[:100], first, None)
-    other = steps.visit(None, points[100:], first + 100, points[:100])
+    steps = Steps(
+        Space("euclidean", None, None, None, 3, points.dtype, 1), Nearest(4, np.inf), 2**41
+    )
+    own = steps.search_shard(None, points[:100], first, None)
+    other = steps.search_shard(None, points[100:], first + 100, points[:100])
     distances, ids = nearz.Index(points).graph(4, rows=range(100))
-    assert_same(steps.conclude([other, own], first), (distances, ids + first))
+    assert_same(steps.finish([other, own], first), (distances, ids + first))
 
 
 # ---- Errors ----
@@ -225,6 +229,65 @@ def test_bad_arguments_are_refused_at_once(ask, words):
         ask(da.ones((9, 3)))
 
 
+@pytest.mark.parametrize("shard_size", [30, 1000], ids=["near shards", "every shard"])
+@pytest.mark.parametrize(
+    "change",
+    [lambda c: c[1:], lambda c: np.r_[c, c[:1]], lambda c: c[:, :1], np.float64],
+    ids=["shorter", "longer", "narrower", "finer"],
+)
+def test_chunks_must_be_as_declared(rng, change, shard_size):
+    points = chunked(rng.random((200, 2), np.float32))
+    changed = points.map_blocks(change, meta=np.empty((0, 2), np.float32))
+    with pytest.raises(ValueError, match=r"points: the chunk at row .* declares float32"):
+        nearz.dask.graph(changed, 2, shard_size=shard_size).ids.compute()
+    with pytest.raises(ValueError, match=r"queries: the chunk at row .* declares float32"):
+        nearz.dask.count(points, changed, 0.1, shard_size=shard_size).compute()
+
+
+@pytest.mark.parametrize("frame", [lambda df: dd.from_pandas(df, 3), lambda df: df, pl.from_pandas])
+def test_frames_are_matched_by_name(rng, frame):
+    rows = rng.random((100, 2)) * [80, 170]
+    table = pd.DataFrame(rows, columns=["lat", "lon"])
+    swapped = frame(table[["lon", "lat"]])
+    found = nearz.dask.query(frame(table), swapped, 2, shard_size=30)
+    assert_same(dask.compute(*found), nearz.Index(rows).query(rows, 2))
+    found = nearz.dask.graph(swapped, 2, metric="haversine", shard_size=30)
+    assert_same(dask.compute(*found), nearz.Index(rows, metric="haversine").graph(2))
+
+
+@pytest.mark.parametrize("unit", ["km", "arcsec"])
+def test_units(rng, unit):
+    points, queries = rng.random((2, 300, 2))
+    radius = {"km": 9, "arcsec": 300}[unit]
+    check_all(points, queries, 3, radius, 50, metric="haversine", unit=unit)
+
+
+def test_an_error_carries_the_row_in_the_whole_array(rng):
+    points = rng.random((200, 3))
+    points[170, 2] = np.nan
+    with pytest.raises(nearz.RowError) as caught:
+        nearz.dask.graph(chunked(points), 2, shard_size=30).ids.compute()
+    assert (caught.value.input, caught.value.row, caught.value.column) == ("points", 170, 2)
+
+
+def test_query_planning(run_python):
+    code = """
+import dask, dask.array as da, nearz, nearz.dask, numpy as np
+from dask_support import assert_same, check_all
+assert da.array_expr_enabled()
+points, queries = np.random.default_rng(0).random((2, 200, 2))
+for shard_size in 15, 50, 1000:
+    check_all(points, queries, 3, 0.1, shard_size)
+lazy = da.from_array(points, (50, 1)) * 2
+found = [nearz.dask.graph(each, 2, shard_size=50).distances for each in (lazy, lazy * 2)]
+assert_same(dask.compute(*found), [nearz.Index(n * points).graph(2).distances for n in (2, 4)])
+unknown = da.from_array(points, (50, 2)).map_blocks(lambda c: c[::2], chunks=((np.nan,) * 4, (2,)))
+assert_same(dask.compute(*nearz.dask.graph(unknown, 2)), nearz.Index(points[::2]).graph(2))
+print(nearz.dask.graph(points, 2).ids[:, 0].max().compute())
+"""
+    assert run_python(code, DASK_ARRAY__QUERY_PLANNING="True").isdigit()
+
+
 # ---- Load ----
 
 
@@ -236,45 +299,47 @@ def test_shards_are_balanced(rng, shape):
     assert 8_500 < sizes.min() <= sizes.max() < 11_500
 
 
+def routes(neighbors):
+    """What each shard forwards to the others."""
+    graph = dict(neighbors.ids.dask)
+    return dask.get(graph, [key for key in graph if key[0].startswith("nearz-route")])
+
+
+def share_forwarded(points):
+    found = nearz.dask.graph(chunked(points), 8, shard_size=25_000)
+    return sum(len(route.forwarded[0]) for route in routes(found)) / len(points)
+
+
 def test_few_queries_are_forwarded(rng):
-    job = Job(Nearest(8, np.inf), chunked(rng.random((200_000, 3))), None, shard_size=25_000)
-    assert 0.05 < job.forwarded().sum().compute() / 200_000 < 0.15
+    assert 0.05 < share_forwarded(rng.random((200_000, 3))) < 0.15
 
 
 def test_cuts_do_not_run_along_a_dense_sheet(rng):
     points = rng.random((200_000, 3)) * [1, 1, 2]
     points[rng.random(200_000) < 0.8, 2] *= 1e-3
-    job = Job(Nearest(8, np.inf), chunked(points), None, shard_size=25_000)
-    assert job.forwarded().sum().compute() / 200_000 < 0.15
-
-
-def mail_sent(job):
-    """The number of queries that each shard sends on."""
-    graph = job.forwarded().dask
-    keys = [key for key in graph if key[0].startswith("nearz-route")]
-    return [len(route.mail[0]) for route in dask.get(dict(graph), keys)]
+    assert 0 < share_forwarded(points) < 0.15
 
 
 def test_equal_queries_travel_as_one():
-    job = Job(Nearest(3, np.inf), chunked(np.ones((6000, 2))), None, shard_size=1000)
-    assert mail_sent(job) == [5] * 6
+    found = nearz.dask.graph(chunked(np.ones((6000, 2))), 3, shard_size=1000)
+    assert [len(route.addressed[0]) for route in routes(found)] == [5] * 6
 
 
 def test_queries_far_from_the_points_do_not_go_everywhere(rng):
     points, queries = rng.random((16_000, 2)), rng.random((16_000, 2)) + np.array([1.5, 0])
-    job = Job(Nearest(3, np.inf), chunked(points), chunked(queries), shard_size=1000)
-    assert sum(mail_sent(job)) < 2 * len(queries)
+    found = nearz.dask.query(chunked(points), chunked(queries), 3, shard_size=1000)
+    assert 0 < sum(len(route.addressed[0]) for route in routes(found)) < 2 * len(queries)
 
 
 @pytest.mark.parametrize("shards", [6, 24])
 def test_a_shard_that_all_queries_need_shares_them_out(rng, monkeypatch, shards):
     size, loads = 300, []
 
-    def sort(sorter, mail, plain=Sorter.__call__):
-        loads.append(sum(len(parcel[0]) for parcel in mail))
-        return plain(sorter, mail)
+    def sort(splitter, addressed, plain=Splitter.__call__):
+        loads.append(sum(len(batch[0]) for batch in addressed))
+        return plain(splitter, addressed)
 
-    monkeypatch.setattr(Sorter, "__call__", sort)
+    monkeypatch.setattr(Splitter, "__call__", sort)
     points = rng.random((shards * size, 2))
     queries = 3 + rng.random((shards * size, 2))
     found = nearz.dask.query(*(chunked(a, shards) for a in (points, queries)), 3, shard_size=size)
@@ -292,17 +357,19 @@ def test_no_task_holds_all_the_answers_for_a_k_beyond_a_shard(rng):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 9, 10, 27, 40])
 @pytest.mark.parametrize("skew", [0, 2, 30])
-def test_every_node_gets_the_shard_that_its_mail_is_for(rng, count, skew):
+def test_every_node_gets_the_shard_that_its_queries_are_for(rng, count, skew):
     weights = rng.random(count) ** skew
     targets = np.sort(rng.choice(count, (count, 200), p=weights / weights.sum()))
     tasks = Tasks("0")
     shards = [tasks.add("shard", (i,), lambda i: (np.array([i]),), i) for i in range(count)]
-    mail, guests = relieve(tasks, shards, [call(lambda a: (a,), a) for a in targets], 10, 3)
-    keys = [tasks.keep("out", (i,), each).key for i, each in enumerate(mail + guests)]
+    addressed, replicas = replicate(
+        tasks, shards, [call(lambda a: (a,), a) for a in targets], 10, 3
+    )
+    keys = [tasks.keep("out", (i,), each).key for i, each in enumerate(addressed + replicas)]
     results = dask.get(tasks.graph, keys)
-    nodes, wanted = join([parcel for (parcel,) in results[:count]])
+    nodes, wanted = join([batch for (batch,) in results[:count]])
     assert_same([wanted], [targets.ravel()])
-    hosted = np.array([guest[1][0][0] if guest else -1 for guest in results[count:]])
+    hosted = np.array([replica[1][0][0] if replica else -1 for replica in results[count:]])
     assert ((wanted == nodes) | (wanted == hosted[nodes])).all()
     assert np.bincount(nodes).max() <= 2 * (200 + count)
 
@@ -323,18 +390,21 @@ def test_an_exchange_keeps_the_order_of_senders(rng, senders, destinations, larg
     addresses = rng.integers(destinations, size=(senders, 50))
     rows = largest - np.arange(addresses.size).reshape(addresses.shape)
     tasks = Tasks("0")
-    mail = [call(lambda *parcel: [parcel], *both) for both in zip(addresses, rows, strict=True)]
-    inboxes = Exchange(tasks, "test", senders, destinations, 3, largest).send(mail)
-    keys = [tasks.add("inbox", (i,), join, inbox).key for i, inbox in enumerate(inboxes)]
+    addressed = [call(lambda *batch: [batch], *both) for both in zip(addresses, rows, strict=True)]
+    received_by_node = Exchange(tasks, "test", senders, destinations, 3, largest).send(addressed)
+    keys = [
+        tasks.add("received", (i,), join, received).key
+        for i, received in enumerate(received_by_node)
+    ]
     for destination, arrived in enumerate(dask.get(tasks.graph, keys)):
         assert_same(arrived, [rows[addresses == destination]])
 
 
-# ---- Parcels ----
+# ---- Batches ----
 
 
 @pytest.mark.parametrize("rows", [0, 3, 200_000])
-def test_a_parcel_travels_as_one_block(rng, rows):
+def test_a_batch_travels_as_one_block(rng, rows):
     arrays = np.arange(rows), rng.random((rows, 3), np.float32), rng.random(rows)
     blocks = []
     pickled = pickle.dumps(join([arrays]), 5, buffer_callback=blocks.append)

@@ -1,6 +1,7 @@
 """The forms that points come in, and who owns them."""
 
 import gc
+import pickle
 
 import nearz
 import numpy as np
@@ -146,3 +147,22 @@ def test_flat_points_get_a_hint(points):
 def test_queries_of_another_dimension(queries):
     with pytest.raises(ValueError, match="2 dimensions, but the index has 3"):
         nearz.Index(np.eye(3)).query(queries)
+
+
+@pytest.mark.parametrize(
+    ("call", "parts"),
+    [
+        (lambda: nearz.Index([[0, 1], [2, np.nan]]), ("points", 1, 1)),
+        (lambda: nearz.Index([[0, 1]]).query([[0, 0], [0, 0], [np.inf, 0]]), ("queries", 2, 0)),
+        (lambda: nearz.Index([[1, 1], [0, 0]], metric="cosine"), ("points", 1, None)),
+        (lambda: nearz.Index([[0, 0], [0, 2**60]]), ("points", 1, 1)),
+        (lambda: nearz.Index([[0, 0], [None, 0]]), ("points", 1, 0)),
+        (lambda: nearz.Index([[0]]).remove([0, 5]), ("ids", 1, None)),
+    ],
+)
+def test_an_error_carries_its_row_and_column(call, parts):
+    with pytest.raises(nearz.RowError) as caught:
+        call()
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.input, error.row, error.column) == parts
+    assert str(error) == str(caught.value) == f"{parts[0]}: row {parts[1]} {error.detail}"

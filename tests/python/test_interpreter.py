@@ -1,4 +1,4 @@
-"""Living in an interpreter: imports, Ctrl-C, sizes and old pickles."""
+"""Living in an interpreter: imports, Ctrl-C, sizes, old pickles and limits on threads."""
 
 import pickle
 import signal
@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import saved_pickles
 from dask.sizeof import sizeof
+from nearz import _core
 from nearz.scipy import containers
 from saved_files import FOLDER
 
@@ -96,3 +97,47 @@ def test_pickles_of_earlier_releases_open(name):
     make, ask = saved_pickles.CASES[name]
     loaded = pickle.loads((FOLDER / f"0.1.0-{name}.pickle").read_bytes())
     np.testing.assert_array_equal(ask(loaded), ask(make()))
+
+
+# The threads that a process has gained by a large search. Workers stay once they have started.
+COUNT_THREADS = """
+def new_threads(**options):
+    import nearz, numpy, psutil
+    points = numpy.random.default_rng(0).random((200_000, 3))
+    before = psutil.Process().num_threads()
+    nearz.Index(points).graph(4, **options)
+    return psutil.Process().num_threads() - before
+"""
+needs_two_cpus = pytest.mark.skipif(_core.default_threads() < 2, reason="needs two CPUs")
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("imports", ["nearz, threadpoolctl", "threadpoolctl, nearz"])
+def test_threadpoolctl_limits_the_default(run_python, imports):
+    code = f"""
+import {imports}
+def listed():
+    return [i["num_threads"] for i in threadpoolctl.threadpool_info() if i["user_api"] == "nearz"]
+(usual,) = listed()
+with threadpoolctl.threadpool_limits(1):
+    print(new_threads(), listed())
+import scipy.optimize  # It has a library named _core too.
+print(new_threads() > 0, listed() == [usual])
+"""
+    assert run_python(COUNT_THREADS + code) == "0 [1]\nTrue True"
+
+
+@needs_two_cpus
+def test_omp_num_threads_limits_only_the_default(run_python):
+    code = COUNT_THREADS + "print(new_threads(), new_threads(threads=2))"
+    assert run_python(code, OMP_NUM_THREADS="1") == "0 1"
+
+
+@needs_two_cpus
+def test_joblib_workers_share_the_cpus(run_python):
+    code = """
+import joblib
+with joblib.parallel_config("loky", inner_max_num_threads=1):
+    print(*joblib.Parallel(2)([joblib.delayed(new_threads)()]))
+"""
+    assert run_python(COUNT_THREADS + code) == "0"

@@ -1,11 +1,14 @@
 """What is particular to Minkowski, cosine, haversine and periodic boxes."""
 
 import itertools
+import pickle
+from typing import get_args
 
 import nearz
 import numpy as np
 import oracle
 import pytest
+from nearz._metrics import METRICS, Metric
 from oracle import assert_same
 
 DEGREE = oracle.EARTH_RADIUS * np.pi / 180
@@ -207,3 +210,28 @@ def test_a_periodic_box_query_crosses_the_seam(engine, dtype, low, high, ids):
 def test_a_period_that_float32_cannot_hold_is_refused(box):
     with pytest.raises(ValueError, match=r"length on axis 0 .*float32"):
         nearz.Index(np.float32([[-1], [-2]]), box=box)
+
+
+@pytest.mark.parametrize(
+    ("unit", "degree"),
+    [("m", DEGREE), ("km", DEGREE / 1000), ("rad", np.pi / 180), ("deg", 1), ("arcsec", 3600)],
+)
+def test_haversine_units(unit, degree, tmp_path):
+    built = nearz.Index([[0, 0], [0, 1], [3, 0]], metric="haversine", unit=unit)
+    built.save(tmp_path / "saved")
+    for index in built, nearz.load(tmp_path / "saved"), pickle.loads(pickle.dumps(built)):
+        assert index.unit == unit
+        distances = index.query([0, 0], 3).distances
+        np.testing.assert_allclose(distances, [0, degree, 3 * degree], rtol=1e-14)
+        assert index.count([[0, 0]] * 3, distances).tolist() == [1, 2, 3]
+
+
+def test_only_haversine_has_a_unit():
+    assert (nearz.Index([[0, 0]], metric="haversine").unit, nearz.Index([[0]]).unit) == ("m", None)
+    for options in {"unit": "km"}, {"metric": "haversine", "unit": "miles"}:
+        with pytest.raises(ValueError, match="unit"):
+            nearz.Index([[0, 0]], **options)
+
+
+def test_the_annotation_lists_the_metrics_of_the_library():
+    assert get_args(Metric) == tuple(metric.name for metric in METRICS)

@@ -9,7 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 import nearz
-from nearz._store import Engine, Metric
+from nearz._metrics import Metric
+from nearz._store import Engine
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
 from nearz.cli.outputs import refuse_output_onto_input

@@ -3,9 +3,9 @@
 Results are lazy, and their rows and ids follow the input's order. Compute or store the distances
 and the ids together, as they come from the same tasks.
 
-Every function takes `metric`, `p` and `box` as Index does. `shard_size` is about the most points in
-a shard, and so sets a worker's memory. `threads` is for each task: Dask already runs one task on
-each of a worker's threads.
+Every function takes `metric`, `p`, `box` and `unit` as Index does, and matches the columns of data
+frames by name. `shard_size` is about the most points in a shard, and so sets a worker's memory.
+`threads` is for each task: Dask already runs one task on each of a worker's threads.
 """
 
 from math import inf
@@ -19,7 +19,7 @@ except ImportError as error:
     raise ImportError("nearz.dask needs Dask: pip install 'nearz[dask]'") from error
 
 from nearz._inputs import at_least
-from nearz._store import Metric
+from nearz._metrics import Metric, Unit
 from nearz.dask._job import Job
 from nearz.dask._questions import Count, Nearest
 
@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     metric: Metric
     p: float | None
     box: ArrayLike | None
+    unit: Unit | None
     shard_size: SupportsIndex | None
     threads: SupportsIndex
 

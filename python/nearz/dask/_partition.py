@@ -5,24 +5,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearz import _core
+from nearz import _shards
 from nearz._inputs import Floats
 
+# The rows that choose a cut's axis. More would choose a little better, and take longer to sort.
 _ROWS_FOR_SPREAD = 512
 
 
 class Cuts(NamedTuple):
-    """As nearz_cuts in nearz.h."""
+    """As nearz_cuts in include/nearz/shards.h."""
 
     axes: NDArray[np.int64]
     pivots: NDArray[np.float64]
     ids: NDArray[np.int64]
 
     def assign(self, mapped: Floats, first_id: int) -> NDArray[np.int32]:
-        shards = np.empty(len(mapped), np.int32)
-        axes, pivots, ids = (np.require(array, requirements="A") for array in self)
-        _core.shard_assign(mapped, first_id, axes, pivots, ids, shards)
-        return shards
+        # Dask may have unpacked the arrays at any offset.
+        axes, ids = np.require(self.axes, None, "A"), np.require(self.ids, None, "A")
+        pivots = np.require(self.pivots, None, "A")
+        return _shards.assign(mapped, first_id=first_id, axes=axes, pivots=pivots, ids=ids)
 
 
 def sample_size(shards: int) -> int:

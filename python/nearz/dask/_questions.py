@@ -6,15 +6,15 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from nearz import Index, _core
+from nearz import Index, Neighbors, _shards
 from nearz._inputs import INT64, Floats
-from nearz.dask._parcels import Layout, Packed, Parcel
+from nearz.dask._batches import Batch, Layout, PackedBatch
 from nearz.dask._space import Space
 
 
 @dataclass(frozen=True)
 class Nearest:
-    """An answer is unrooted distances and global ids."""
+    """The k nearest. A shard's answer is unrooted distances and global ids."""
 
     k: int
     radius: float
@@ -22,6 +22,7 @@ class Nearest:
 
     @property
     def others(self) -> int:
+        """How many neighbours to search for. A point itself is only put in at the end."""
         return max(self.k - self.include_self, 1)
 
     def check(self, empty: Index) -> None:
@@ -34,30 +35,32 @@ class Nearest:
     def layout(self, space: Space) -> Layout:
         return [((self.k,), space.dtype), ((self.k,), INT64)]
 
-    def blank(self, space: Space, rows: int, total: int) -> Parcel:
+    def blank(self, space: Space, rows: int, total: int) -> Batch:
+        """Return an answer in which nothing has been found. `total` is the missing id."""
         shape = rows, self.others
-        return np.full(shape, np.inf, space.mapped_dtype), np.full(shape, total, INT64)
+        return np.full(shape, np.inf, space.index().mapped_dtype), np.full(shape, total, INT64)
 
-    def ask(self, space: Space, shard: Parcel, queries: Floats | None, total: int) -> Parcel:
+    def ask(self, space: Space, shard: Batch, queries: Floats | None, total: int) -> Batch:
         ids, rows = shard
-        layout: Layout = [((self.others,), space.mapped_dtype), ((self.others,), INT64)]
-        found = Packed(len(rows if queries is None else queries), layout)
+        layout: Layout = [((self.others,), dtype) for dtype in (space.index().mapped_dtype, INT64)]
+        found = PackedBatch(len(rows if queries is None else queries), layout)
         if len(found[0]):
-            index = space.index(rows)
-            _core.shard_nearest(index, ids, total, space.options, queries, self.radius, *found)
+            space.index(rows).nearest(
+                queries, ids=ids, missing=total, max_distance=self.radius, out=Neighbors(*found)
+            )
         return found
 
-    def limits(self, found: Parcel) -> Floats | None:
+    def limits(self, found: Batch) -> Floats | None:
+        """Return the unrooted distance beyond which no point can change each query's answer."""
         return found[0][:, -1]
 
-    def merge(self, best: Parcel, more: Parcel, rows: NDArray[np.int64] | None = None) -> None:
-        _core.shard_merge(best[0], best[1], more[0], more[1], rows)
+    def merge(self, best: Batch, more: Batch, rows: NDArray[np.int64] | None = None) -> None:
+        _shards.merge(Neighbors(*best), Neighbors(*more), rows=rows)
 
-    def finish(self, space: Space, found: Parcel, first: int) -> Parcel:
-        """Turn the answer for the queries from `first` on into a result, using it up."""
+    def finish(self, space: Space, found: Batch, first: int) -> Batch:
+        """Turn the answer for the queries from `first` on into a result, overwriting it."""
         unrooted, ids = found
-        distances = unrooted if unrooted.dtype == space.dtype else np.empty(ids.shape, space.dtype)
-        _core.shard_report(space.index(), unrooted, distances)
+        distances = space.index().report(unrooted)
         if not self.include_self:
             return distances, ids
         return (
@@ -68,7 +71,7 @@ class Nearest:
 
 @dataclass(frozen=True)
 class Count:
-    """An answer is a count for each query."""
+    """The count within a radius. A shard's answer is a count for each query."""
 
     radius: float
 
@@ -83,24 +86,22 @@ class Count:
     def layout(self, space: Space) -> Layout:
         return [((), INT64)]
 
-    def blank(self, space: Space, rows: int, total: int) -> Parcel:
+    def blank(self, space: Space, rows: int, total: int) -> Batch:
         return (np.zeros(rows, INT64),)
 
-    def ask(self, space: Space, shard: Parcel, queries: Floats | None, total: int) -> Parcel:
+    def ask(self, space: Space, shard: Batch, queries: Floats | None, total: int) -> Batch:
         rows = shard[1]
-        counts = np.empty(len(rows if queries is None else queries), INT64)
-        if len(counts):
-            radii = np.array([self.radius], float)
-            _core.count_within(space.index(rows), space.options, queries, radii, len(rows), counts)
-        return (counts,)
+        if not len(rows if queries is None else queries):  # Building the index would be wasted.
+            return self.blank(space, 0, total)
+        return (space.index(rows).count(queries, self.radius),)
 
-    def limits(self, found: Parcel) -> Floats | None:
+    def limits(self, found: Batch) -> Floats | None:
         return None
 
-    def merge(self, best: Parcel, more: Parcel, rows: NDArray[np.int64] | None = None) -> None:
+    def merge(self, best: Batch, more: Batch, rows: NDArray[np.int64] | None = None) -> None:
         np.add.at(best[0], np.arange(len(more[0])) if rows is None else rows, more[0])
 
-    def finish(self, space: Space, found: Parcel, first: int) -> Parcel:
+    def finish(self, space: Space, found: Batch, first: int) -> Batch:
         return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from dask.task_spec import List, Task, TaskRef
 
-from nearz.dask._parcels import Packed, take
+from nearz.dask._batches import PackedBatch, take
 
 
 def call(function: Callable[..., object], *arguments: object) -> Task:
@@ -37,7 +37,7 @@ class Tasks:
         return self._put((self.name(step), *place), task, anywhere)
 
     def part(self, whole: TaskRef, number: int) -> TaskRef:
-        """Dask knows by this name not to move the whole to another worker for one part."""
+        """Take one part. Dask never moves a task named "split-shuffle" away from its input."""
         key = (f"split-shuffle-{self.token}", len(self.graph))
         return self._put(key, call(_part, whole, number), False)
 
@@ -46,7 +46,7 @@ class Tasks:
         return TaskRef(key)
 
 
-def _part(whole: Sequence[Packed | None], number: int) -> Packed | None:
+def _part(whole: Sequence[PackedBatch | None], number: int) -> PackedBatch | None:
     """Once the whole has been spilled, a view of one part would keep all of it in memory."""
     part = whole[number]
     return take(part, None) if part and part.moved else part

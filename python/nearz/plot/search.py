@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from nearz import Index
-from nearz._inputs import EARTH_RADIUS, as_floats
+from nearz._inputs import as_floats
+from nearz._metrics import metric_info
 from nearz.plot.canvas import (
     BLUE,
     MOST_DOTS,
@@ -22,7 +23,6 @@ from nearz.plot.canvas import (
     dot_size,
 )
 
-_POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": inf}
 _MOST_SPOKES = 100
 _READABLE_EDGES = 6000
 _MOST_EDGES = 200_000
@@ -72,7 +72,7 @@ def neighbors(
     ax.scatter(dots[:, 0], dots[:, 1], size, BLUE, linewidths=0, zorder=3, label="neighbours")
     ax.plot(*centre, "*", color=ORANGE, markersize=14, zorder=4, label="query")
     canvas.legend()
-    unit = " m" if canvas.on_globe else ""
+    unit = f" {index.unit}" if index.unit else ""
     return canvas.finish(f"{len(ids):,} neighbour(s) within {reach:,.7g}{unit} ({index.metric})")
 
 
@@ -92,7 +92,8 @@ def graph(data: Data, k: int = 5, **options: Unpack[Options]) -> Figure:
         rows = rows[:: step + 1]
         title += f"; 1 in {step + 1} drawn"
 
-    # Asking only for the rows in view is quick. Self goes by id, or else is a copy beyond the k.
+    # Querying only the rows in view is quicker than the whole graph. A point is dropped from its
+    # own row by id. If duplicates have pushed it out of the k + 1, the last is dropped instead.
     live = index.ids()
     distances, ids = index.query(canvas.points[rows], k + 1)
     others = ids != live[rows, None]
@@ -141,9 +142,13 @@ def _ball(index: Index, place: Array, reach: float, dims: list[int]) -> Array:
     if index.metric != "haversine":
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
         square = circle / np.abs(circle).max(axis=1, keepdims=True)  # Large powers stay in range.
-        lengths = np.linalg.norm(square, _POWERS.get(index.metric, index.p), axis=1, keepdims=True)
+        lengths = np.linalg.norm(
+            square, metric_info(index.metric).p or index.p, axis=1, keepdims=True
+        )
         return np.asarray(place[dims] + reach * square / lengths)
-    arc, start = reach / EARTH_RADIUS, np.radians(place[0])
+    pole = Index([[90, 0]], metric=index.metric, unit=index.unit)
+    right_angle = pole.query([0, 0]).distances.item()  # in the index's unit
+    arc, start = reach / right_angle * np.pi / 2, np.radians(place[0])
     if abs(start) + arc >= np.pi / 2:  # Round a pole it is no closed curve on the map.
         return np.empty((0, 2))
     sine = np.sin(start) * np.cos(arc) + np.cos(start) * np.sin(arc) * np.cos(turn)

@@ -124,7 +124,9 @@ class Indexed(BaseEstimator):
         space, threads = self._space, self._threads()
         rows = space.coordinates(self._points)
         try:
-            self._index = Index(rows, metric=space.metric, p=space.p, threads=threads)
+            self._index = Index(
+                rows, metric=space.metric, p=space.p, unit=space.unit, threads=threads
+            )
         except ValueError:  # such as a zero vector under cosine, which scikit-learn takes
             self._index = None
         else:
@@ -216,7 +218,7 @@ class Within(Indexed):
         def search(index: Index, queries: Floats | None) -> Lists:
             return index.within(
                 queries,
-                self._space.radius(self.radius if radius is None else radius),
+                self.radius if radius is None else radius,
                 sort=True if nearest_first else "id",
                 distances=measured,
                 threads=self._threads(),

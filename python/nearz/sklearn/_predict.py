@@ -25,7 +25,7 @@ class Predicting(Indexed):
         """Return the predictor's k or radius, or None if it is invalid."""
         if isinstance(self, Nearest):
             return {"k": self.n_neighbors} if self._has_enough(X, self.n_neighbors) else None
-        return None if self.radius is None else {"radius": self._space.radius(self.radius)}
+        return None if self.radius is None else {"radius": self.radius}
 
     def _is_customised(self) -> bool:
         """Whether a method that scikit-learn's `predict` calls is overridden, and so must run."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearz._inputs import EARTH_RADIUS, Floats
-from nearz._store import Metric
+from nearz._inputs import Floats
+from nearz._metrics import Metric, Unit
 
 _METRICS: dict[str, Metric] = {
     "euclidean": "euclidean",
@@ -29,25 +29,19 @@ class Space:
     metric: Metric
     p: float | None = None
 
+    @property
+    def unit(self) -> Unit | None:
+        return "rad" if self.metric == "haversine" else None
+
     def coordinates(self, rows: NDArray[Any]) -> Floats:
         """scikit-learn measures float32 data in float64 too."""
         wide = rows.astype(np.float64, copy=False)
         return np.degrees(wide) if self.metric == "haversine" else wide
 
     def distances(self, found: Floats, *inputs: NDArray[Any]) -> Floats:
-        if self.metric == "haversine":
-            return found / EARTH_RADIUS
+        """scikit-learn reports cosine distances between float32 rows as float32."""
         narrow = self.metric == "cosine" and all(rows.dtype == np.float32 for rows in inputs)
         return found.astype(np.float32) if narrow else found
-
-    def radius(self, given: Any) -> Any:
-        """Return the radius in the index's units, such that `distances` stay within `given`."""
-        if self.metric != "haversine":
-            return given
-        metres = np.nextafter(np.multiply(given, EARTH_RADIUS, dtype=np.float64), np.inf)
-        for _ in range(2):
-            metres = np.where(metres / EARTH_RADIUS > given, np.nextafter(metres, 0), metres)
-        return metres
 
 
 def space_for(metric: object, p: object, metric_params: object) -> Space | None:

@@ -1,9 +1,10 @@
-"""Spreads the load of a shard that too many queries are forwarded to.
+"""Spreads the load of a shard that too many queries are forwarded to, by replicating it.
 
-Each node answers for its own shard and for at most one guest: a copy of a busy one. Which shards
-are busy is known only once the tasks run, so copies travel through a fixed network, which otherwise
-carries nothing. It first packs them together and then fans them out. Either way they keep their
-order, and so no two ever need the same place.
+Each node answers for its own shard and for at most one replica of a busy one. The task graph is
+fixed before we know which shards are busy, so replicas travel through a butterfly network of tasks,
+which otherwise carries nothing. Its first levels pack the busy shards into consecutive places, and
+its last levels copy them out to their nodes. Both halves keep the shards in order, so no two ever
+need the same place.
 """
 
 from collections.abc import Sequence
@@ -14,12 +15,12 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
+from nearz.dask._batches import Batch
 from nearz.dask._exchange import stages_for, ways_for
-from nearz.dask._parcels import Parcel
 from nearz.dask._tasks import Tasks, call
 
 # A shard with its number, if any.
-Guest: TypeAlias = tuple[int, Parcel] | None
+Replica: TypeAlias = tuple[int, Batch] | None
 
 
 class Plan(NamedTuple):
@@ -27,34 +28,34 @@ class Plan(NamedTuple):
     held: NDArray[np.int32]  # the shard at each level and place of the network, or -1
 
 
-def relieve(
-    tasks: Tasks, shards: Sequence[TaskRef], mail: Sequence[Task], most_rows: int, ways: int
+def replicate(
+    tasks: Tasks, shards: Sequence[TaskRef], addressed: Sequence[Task], most_rows: int, ways: int
 ) -> tuple[list[Task], list[Task]]:
-    """Take mail for shards. Return it as mail for nodes, and the guest of each node."""
+    """Readdress queries from shards to nodes. Return them, and each node's replica."""
     count = len(shards)
     stages = stages_for(count, ways)
     ways = ways_for(count, stages)
     strides = [ways**stage for stage in range(stages)]
-    loads = [tasks.add("load", (i,), _load, letters) for i, letters in enumerate(mail)]
+    loads = [tasks.add("load", (i,), _load, each) for i, each in enumerate(addressed)]
     plan = tasks.add("plan", (), _plan, loads, most_rows, strides)
 
     places = range(count)
     levels = [[places[p::stride][:ways] for p in places] for stride in strides[:-1]]
     levels += [[places[p % strides[-1] :: strides[-1]] for p in places]]
     levels += [[places[p::-stride][:ways] for p in places] for stride in strides[-2::-1]]
-    guests = [call(_offer, plan, *each) for each in enumerate(shards)]
+    replicas = [call(_offer, plan, *each) for each in enumerate(shards)]
     for level, sources in enumerate(levels):
-        before = [tasks.keep("guest", (level, p), guest) for p, guest in enumerate(guests)]
-        guests = [call(_choose, plan, level, p, [before[q] for q in sources[p]]) for p in places]
-    return [call(_readdress, plan, *each) for each in enumerate(mail)], guests
+        before = [tasks.keep("replica", (level, p), replica) for p, replica in enumerate(replicas)]
+        replicas = [call(_choose, plan, level, p, [before[q] for q in sources[p]]) for p in places]
+    return [call(_readdress, plan, *each) for each in enumerate(addressed)], replicas
 
 
-def _load(mail: Parcel) -> Parcel:
-    rows = np.bincount(mail[0])
+def _load(addressed: Batch) -> Batch:
+    rows = np.bincount(addressed[0])
     return np.flatnonzero(rows), rows[rows > 0]
 
 
-def _plan(loads: Sequence[Parcel], most_rows: int, strides: Sequence[int]) -> Plan:
+def _plan(loads: Sequence[Batch], most_rows: int, strides: Sequence[int]) -> Plan:
     totals = np.zeros(len(loads), np.int64)
     for targets, rows in loads:
         totals[targets] += rows
@@ -72,18 +73,18 @@ def _plan(loads: Sequence[Parcel], most_rows: int, strides: Sequence[int]) -> Pl
     return Plan(copies, held)
 
 
-def _offer(plan: Plan, number: int, shard: Parcel) -> Guest:
+def _offer(plan: Plan, number: int, shard: Batch) -> Replica:
     return (number, shard) if plan.copies[number] else None
 
 
-def _choose(plan: Plan, level: int, place: int, guests: Sequence[Guest]) -> Guest:
+def _choose(plan: Plan, level: int, place: int, replicas: Sequence[Replica]) -> Replica:
     number = int(plan.held[level, place])
-    return None if number < 0 else (number, dict(filter(None, guests))[number])
+    return None if number < 0 else (number, dict(filter(None, replicas))[number])
 
 
-def _readdress(plan: Plan, sender: int, mail: Parcel) -> list[Parcel]:
-    """Deal each shard's run of rows out in turn, to its own node and to those of its copies."""
-    shards = mail[0]
+def _readdress(plan: Plan, sender: int, addressed: Batch) -> list[Batch]:
+    """Send each shard's rows round-robin to its own node and to those of its replicas."""
+    shards = addressed[0]
     turns = np.arange(sender, sender + len(shards)) % (plan.copies[shards] + 1)
     nodes = np.where(turns, plan.copies.cumsum()[shards] - turns, shards)
-    return [(nodes, *mail)]
+    return [(nodes, *addressed)]
