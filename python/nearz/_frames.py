@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 Names: TypeAlias = tuple[str | int, ...]
 
 # The first pattern that matches a name's words decides. So "dec_long", for decimal longitude, is
@@ -26,6 +24,7 @@ _EASTWARD, _NORTHWARD = r"\b(x|east|easting)\b", r"\b(y|north|northing)\b"
 
 def names_of(values: Any) -> Names | None:
     """Return the names of a frame's columns, or of the values in a Series or a named tuple."""
+    values = _unnested(values)
     kind = type(values)  # An instance would also have an attribute for each of its columns.
     if hasattr(kind, "column_names"):
         names = values.column_names
@@ -43,14 +42,21 @@ def names_of(values: Any) -> Names | None:
     )
 
 
+def _unnested(values: Any) -> Any:
+    """NumPy reads a polars column of structs as a matrix, so its fields count as columns."""
+    is_column = hasattr(type(values), "to_series") and getattr(values, "width", 0) == 1
+    column = values.to_series() if is_column else values
+    is_struct = hasattr(type(column), "struct") and getattr(column.dtype, "fields", None)
+    return column.struct.unnest() if is_struct else values
+
+
 def is_vector(cell: object) -> bool:
     return isinstance(cell, list | tuple) or bool(getattr(cell, "ndim", 0))
 
 
 def select(values: Any, columns: Sequence[int]) -> Any:
     """Return some of the columns, by number, of anything that `names_of` finds names in."""
-    if isinstance(values, np.ndarray):
-        return values[..., columns]
+    values = _unnested(values)
     if isinstance(values, tuple):
         return [values[column] for column in columns]
     if hasattr(type(values), "iloc"):
@@ -115,6 +121,11 @@ def _latitude_first(names: Names, what: str) -> list[int] | None:
         return [roles.index("latitude"), roles.index("longitude")]
     if len(names) != 2:
         return None
+    # Names that are otherwise the same need no breaks between words: "endlng", "endlat".
+    first, second = (str(name).lower() for name in names)
+    for pattern, latitude in ("long?|lng", "lat"), ("^ra", "dec"), ("^ra", "de"):
+        if first != second == re.sub(pattern, latitude, first):
+            return [1, 0]
     eastward = roles[0] == "longitude" or (not roles[0] and re.search(_EASTWARD, _words(names[0])))
     northward = roles[1] == "latitude" or (not roles[1] and re.search(_NORTHWARD, _words(names[1])))
     if eastward or northward:

@@ -51,6 +51,13 @@ def test_the_same_names_in_another_order(frame, ask):
     assert_equal(found, ask(nearz.Index(POINTS), QUERIES))
 
 
+def test_a_column_of_structs():
+    points = pl.DataFrame(POINTS, schema=list("abc"))
+    structs = points[list("cab")].to_struct("place")
+    for queries in structs, structs.to_frame():
+        assert nearz.Index(points).query(queries).ids.ravel().tolist() == list(range(50))
+
+
 def test_single_rows(frame):
     index = nearz.Index(frame(POINTS))
     shuffled = pd.DataFrame(QUERIES, columns=list("abc"))[list("bca")]
@@ -123,6 +130,9 @@ def test_a_pickled_model_keeps_the_names(frame):
         ("LAT1", "LONG1"),
         ("dec_lat_va", "dec_long_va"),
         ("dec", "ra"),
+        ("startlat", "startlng"),
+        ("Latitud", "Longitud"),
+        ("DEdeg", "RAdeg"),
         ("DEJ2000", "RAJ2000"),
     ],
 )

@@ -166,7 +166,9 @@ class Job:
         addressed = [
             call(steps.merge_replies, *both, ends) for both in zip(routes, replies, strict=True)
         ]
-        late = self._exchange("forwarded-answer", count, len(sizes), FORWARDING_PARTS).send(addressed)
+        late = self._exchange("forwarded-answer", count, len(sizes), FORWARDING_PARTS).send(
+            addressed
+        )
         return [
             tasks.keep(
                 "collect", (i,), call(steps.collect, answers[i], late[i], first), anywhere=True
