@@ -12,8 +12,6 @@ from nearz._results import Lists, Pairs
 MATRIX_TYPES = ("dok_matrix", "dok_array", "coo_matrix", "coo_array", "dict", "ndarray")
 
 _ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
-# Ctrl-C works only between batches. One takes about 20 ms.
-_DOK_BATCH = 1 << 16
 
 
 def id_lists(lists: Lists, *, id_count: int) -> list[list[int]]:
@@ -57,8 +55,9 @@ def distance_matrix(lists: Lists, *, shape: tuple[int, int], output_type: str) -
         matrix = getattr(sparse, output_type)((distances, (rows, columns)), shape=shape)
         matrix.has_canonical_format = True  # This spares conversions a sort.
         return matrix
-    matrix = sparse.dok_matrix(shape)
-    for start in range(0, len(ids), _DOK_BATCH):
-        batch = slice(start, start + _DOK_BATCH)
-        matrix |= zip(zip(rows[batch], columns[batch], strict=True), distances[batch], strict=True)
-    return matrix if output_type == "dok_matrix" else sparse.dok_array(matrix)
+    # scipy's own todok() is one step, which Ctrl-C cannot stop. This loop is nearly as quick.
+    matrix = getattr(sparse, output_type)(shape)
+    put = matrix.setdefault
+    for key, distance in zip(zip(rows.data, columns.data, strict=True), distances, strict=True):
+        put(key, distance)
+    return matrix
