@@ -6,7 +6,8 @@ void start_call(struct call *call, PyObject *module, PyObject *const *arguments,
     call->module = module;
     call->arguments = arguments;
     call->left = count;
-    call->failed = call->reported = false;
+    call->failed = call->reported = call->uses_gpu = false;
+    call->index = NULL;
     call->buffer_count = 0;
     call->lock.handle = NULL;
     call->path = NULL;
@@ -42,6 +43,7 @@ static nearz_index *take_locked(struct call *call, bool changing) {
     PyObject *object = take(call);
     nearz_index *index = object ? lock_index(&call->lock, object, changing) : NULL;
     call->failed |= !index;
+    call->index = index;
     return index;
 }
 
@@ -149,7 +151,8 @@ static void raise_error(const struct call *call, nearz_status status) {
     if (status == NEARZ_ERROR_IO)
         PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
     else if (status == NEARZ_ERROR_MEMORY)
-        PyErr_SetString(PyExc_MemoryError, error->message);
+        PyErr_SetString(call->uses_gpu ? state_of(call)->device_memory_error : PyExc_MemoryError,
+                        error->message);
     else if (status == NEARZ_ERROR_DEVICE)
         PyErr_SetString(state_of(call)->device_error, error->message);
     else if (error->input && error->row >= 0)
@@ -162,6 +165,8 @@ bool finish_call(struct call *call, nearz_status status) {
     const int reason = errno;
     if (call->thread)
         PyEval_RestoreThread(call->thread);
+    if (status == NEARZ_ERROR_MEMORY && call->index)
+        call->uses_gpu = nearz_index_options(call->index).device != NEARZ_DEVICE_CPU;
     if (call->lock.handle)
         unlock_index(&call->lock);
     while (call->buffer_count)

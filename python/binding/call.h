@@ -20,7 +20,9 @@ struct call {
     int buffer_count;
     double radius; /* storage for a radius that came as a float */
     struct index_lock lock;
-    PyObject *path; /* to name in an OSError */
+    const nearz_index *index; /* the locked one, if any */
+    bool uses_gpu;            /* set by the calls that use a GPU without an index */
+    PyObject *path;           /* to name in an OSError */
     PyObject *progress;
     bool reported;         /* whether the library has reported progress yet */
     PyThreadState *thread; /* set while the GIL is released */

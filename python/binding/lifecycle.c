@@ -19,6 +19,7 @@ FUNCTION(build) {
         options.device = (nearz_device)take_size(call);
     if (call->left > 0)
         options.device_number = (int)take_size(call);
+    call->uses_gpu = options.device != NEARZ_DEVICE_CPU;
     nearz_index *index = NULL;
     return RUN(call, nearz_index_build(&points, &options, &index)) ? wrap_index(index) : NULL;
 }
@@ -79,7 +80,7 @@ FUNCTION(tree) {
     double *boxes = take_output(call);
     int64_t *order = take_output(call);
     size_t count = 0;
-    return RUN(call, (count = nearz_index_tree(index, nodes, boxes, order), NEARZ_OK))
+    return RUN(call, nearz_index_describe_tree(index, &count, nodes, boxes, order))
                ? PyLong_FromSize_t(count)
                : NULL;
 }

@@ -18,11 +18,12 @@ static PyMethodDef *const function_tables[] = {
 
 static bool fill_state(struct module_state *state) {
     PyObject *errors = PyImport_ImportModule("nearz._errors");
-    const bool filled = errors &&
-                        (state->device_error = PyObject_GetAttrString(errors, "DeviceError")) &&
-                        (state->row_error = PyObject_GetAttrString(errors, "RowError")) &&
-                        (state->buffer_type = PyType_FromSpec(&buffer_spec)) &&
-                        (state->span_type = PyType_FromSpec(&span_spec));
+    const bool filled =
+        errors && (state->device_error = PyObject_GetAttrString(errors, "DeviceError")) &&
+        (state->device_memory_error = PyObject_GetAttrString(errors, "DeviceMemoryError")) &&
+        (state->row_error = PyObject_GetAttrString(errors, "RowError")) &&
+        (state->buffer_type = PyType_FromSpec(&buffer_spec)) &&
+        (state->span_type = PyType_FromSpec(&span_spec));
     Py_XDECREF(errors);
     return filled;
 }
@@ -44,6 +45,7 @@ static int visit_state(PyObject *module, visitproc visit, void *arg) {
     Py_VISIT(state->buffer_type);
     Py_VISIT(state->span_type);
     Py_VISIT(state->device_error);
+    Py_VISIT(state->device_memory_error);
     Py_VISIT(state->row_error);
     return 0;
 }
@@ -54,6 +56,7 @@ static void free_state(void *module) {
     Py_CLEAR(state->buffer_type);
     Py_CLEAR(state->span_type);
     Py_CLEAR(state->device_error);
+    Py_CLEAR(state->device_memory_error);
     Py_CLEAR(state->row_error);
 }
 

@@ -113,6 +113,7 @@ FUNCTION(span_new) {
         __builtin_mul_overflow(bytes, item_bytes, &bytes))
         bytes = SIZE_MAX;
     void *memory = NULL;
+    call->uses_gpu = true;
     if (!RUN(call, nearz_device_alloc(device, bytes, &memory)))
         return NULL;
     struct owned *owned = malloc(sizeof *owned);

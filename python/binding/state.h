@@ -8,7 +8,7 @@
 
 struct module_state {
     PyObject *buffer_type, *span_type;
-    PyObject *device_error, *row_error;
+    PyObject *device_error, *device_memory_error, *row_error;
 };
 
 #endif

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nearz import morton
     from nearz._core import instruction_set
     from nearz._device import DeviceArray
-    from nearz._errors import DeviceError, RowError
+    from nearz._errors import DeviceError, DeviceMemoryError, RowError
     from nearz._index import Index, load
     from nearz._predict import ChosenK, Classifier, Regressor
     from nearz._results import Lists, Neighbors, Pairs, Tree
@@ -25,6 +25,7 @@ __all__ = [
     "Classifier",
     "DeviceArray",
     "DeviceError",
+    "DeviceMemoryError",
     "Index",
     "Lists",
     "Neighbors",
@@ -50,6 +51,7 @@ _MODULES = {
     "Regressor": "_predict",
     "DeviceArray": "_device",
     "DeviceError": "_errors",
+    "DeviceMemoryError": "_errors",
     "RowError": "_errors",
     "morton": "morton",
     "instruction_set": "_core",

@@ -7,6 +7,12 @@ class DeviceError(RuntimeError):
     __module__ = "nearz"
 
 
+class DeviceMemoryError(MemoryError):
+    """Memory ran out in a call that uses a GPU. The message says whose memory."""
+
+    __module__ = "nearz"
+
+
 class RowError(ValueError):
     """A bad value in one row of an input. The message is "<input>: row <row> <detail>".
 

@@ -168,7 +168,7 @@ def test_bad_device_arrays():
     for mask in (np.ones(4, np.uint8), np.ones((1, 4), bool), np.ones(3, bool)):
         with pytest.raises(ValueError, match="mask"):
             index.graph(1, mask=Foreign(mask))
-    with pytest.raises(MemoryError, match="CUDA device is out of memory"):
+    with pytest.raises(nearz.DeviceMemoryError, match="CUDA device is out of memory"):
         index.query(Foreign(rows), 2**62)
 
 

@@ -255,6 +255,13 @@ def test_frames_are_matched_by_name(rng, frame):
     assert_same(dask.compute(*found), nearz.Index(rows, metric="haversine").graph(2))
 
 
+def test_distances_whose_squares_underflow(rng, dtype):
+    scale = np.sqrt(np.finfo(dtype).tiny)
+    points, queries = (rng.random((2, 400, 2)) * scale).astype(dtype)
+    points[0] = 1
+    check_all(points, queries, 3, float(scale) / 20, 50)
+
+
 @pytest.mark.parametrize("unit", ["km", "arcsec"])
 def test_units(rng, unit):
     points, queries = rng.random((2, 300, 2))

@@ -47,10 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_unwritten_output()
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}", SYSTEM_FAILURE)
-    except MemoryError as error:
-        return _fail(str(error) if "CUDA" in str(error) else "out of memory", SYSTEM_FAILURE)
-    except nearz.DeviceError as error:
+    except (nearz.DeviceError, nearz.DeviceMemoryError) as error:
         return _fail(str(error), SYSTEM_FAILURE)
+    except MemoryError:
+        return _fail("out of memory", SYSTEM_FAILURE)
     return 0
 
 

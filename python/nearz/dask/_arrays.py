@@ -14,11 +14,11 @@ import numpy as np
 from dask.base import is_dask_collection, tokenize
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import TaskRef
+from dask.task_spec import Task, TaskRef
 from numpy.typing import DTypeLike, NDArray
 
 from nearz._inputs import FLOAT32, as_floats, refuse_units
-from nearz.dask._tasks import Tasks
+from nearz.dask._tasks import Tasks, call
 
 
 class Declared(NamedTuple):
@@ -51,18 +51,27 @@ def chunks_of(array: da.Array, what: str) -> list[tuple[TaskRef, Declared]]:
     ]
 
 
-def from_tasks(
-    tasks: Tasks,
-    step: str,
+def from_calls(
+    calls: Sequence[Task],
+    name: str,
     chunks: tuple[tuple[int, ...], ...],
     dtype: DTypeLike,
     inputs: Sequence[da.Array],
+    tasks: Tasks | None = None,
 ) -> da.Array:
-    """Return the array whose chunks are the results of `step`. The tasks may read `inputs`."""
-    name = tasks.name(step)
-    template = da.empty(tuple(map(sum, chunks)), chunks=chunks, dtype=dtype, name=name)
+    """Return an array of the results of `calls`. Those may read `inputs` and `tasks`.
+
+    Dask can put new tasks under the keys of an existing array. So we make one that is never
+    computed, and whose keys depend on `name`.
+    """
+    blank = da.empty(tuple(map(sum, chunks)), chunks=chunks, dtype=dtype)
+    meta = np.empty((0,) * len(chunks), dtype)
+    template = blank.map_blocks(_unchanged, name, name=name, meta=meta)
+    graph = dict(tasks.graph) if tasks else {}
+    for key, each in zip(_keys(template), calls, strict=True):
+        graph[key] = Task(key, each.func, *each.args)
     rebuild, arguments = template.__dask_postpersist__()
-    return rebuild(HighLevelGraph.from_collections(name, tasks.graph, inputs), *arguments)
+    return rebuild(HighLevelGraph.from_collections(template.name, graph, inputs), *arguments)
 
 
 def as_array(values: Any, what: str) -> da.Array:
@@ -92,15 +101,18 @@ def _keys(array: da.Array) -> list[Any]:
     return list(flatten(array.__dask_keys__()))
 
 
+def _unchanged(chunk: NDArray[Any], *_: object) -> NDArray[Any]:
+    return chunk
+
+
 def _with_measured_chunks(array: da.Array) -> da.Array:
-    tasks = Tasks(tokenize(array.name))
-    for place, key in zip(np.ndindex(array.numblocks), _keys(array), strict=True):
-        tasks.add("shape", (*place, 0), lambda chunk: np.array([[chunk.shape]]), TaskRef(key))
-        tasks.add("measured", place, lambda chunk: chunk, TaskRef(key))
+    token, given = tokenize(array.name), [TaskRef(key) for key in _keys(array)]
+    calls = [call(lambda chunk: np.array([[chunk.shape]]), chunk) for chunk in given]
     grid = (*((1,) * count for count in array.numblocks), (2,))
-    shapes = from_tasks(tasks, "shape", grid, np.int64, [array]).compute()
+    shapes = from_calls(calls, f"nearz-shape-{token}", grid, np.int64, [array]).compute()
     chunks = tuple(shapes[:, 0, 0].tolist()), tuple(shapes[0, :, 1].tolist())
-    return from_tasks(tasks, "measured", chunks, array.dtype, [array])
+    calls = [call(_unchanged, chunk) for chunk in given]
+    return from_calls(calls, f"nearz-measured-{token}", chunks, array.dtype, [array])
 
 
 def _even_sizes(rows: int, most: int) -> list[int]:
@@ -114,9 +126,7 @@ def _rechunked(array: da.Array, what: str, sizes: list[int]) -> da.Array:
     if array.chunks == (tuple(sizes), array.shape[1:]):
         return array
     # Rechunking slices by the declared sizes, which would hide the rows of a longer chunk.
-    tasks = Tasks(tokenize(array.name, what))
-    places = np.ndindex(array.numblocks)
-    for place, (chunk, declared) in zip(places, chunks_of(array, what), strict=True):
-        tasks.add("declared", place, declared.check, chunk)
-    checked = from_tasks(tasks, "declared", array.chunks, array.dtype, [array])
+    calls = [call(declared.check, chunk) for chunk, declared in chunks_of(array, what)]
+    name = f"nearz-verify-{tokenize(array.name, what)}"
+    checked = from_calls(calls, name, array.chunks, array.dtype, [array])
     return checked.rechunk((tuple(sizes), -1), method="tasks")

@@ -14,7 +14,7 @@ from nearz._frames import arrange, names_of
 from nearz._index import Index
 from nearz._inputs import as_floats, at_least
 from nearz._metrics import Metric, Unit, metric_info
-from nearz.dask._arrays import as_array, chunks_of, from_tasks, in_even_chunks, without_huge_chunks
+from nearz.dask._arrays import as_array, chunks_of, from_calls, in_even_chunks, without_huge_chunks
 from nearz.dask._batches import join
 from nearz.dask._exchange import Exchange
 from nearz.dask._partition import sample_size
@@ -89,13 +89,13 @@ class Job:
             self._answers = self._ask_near_shards(max(shards, ceil(len(query_rows) / size)), size)
 
     def arrays(self) -> list[da.Array]:
-        columns = []
+        arrays, tasks = [], self._tasks
         for column, (shape, dtype) in enumerate(self._layout):
-            step = f"result{column}"
-            for chunk, answer in enumerate(self._answers):
-                self._tasks.add(step, (chunk, *[0] * len(shape)), getitem, answer, column)
-            columns.append((step, (self._inputs[1].chunks[0], *((n,) for n in shape)), dtype))
-        return [from_tasks(self._tasks, *column, self._inputs) for column in columns]
+            calls = [call(getitem, answer, column) for answer in self._answers]
+            chunks = (self._inputs[1].chunks[0], *((n,) for n in shape))
+            name = tasks.name(f"result{column}")
+            arrays.append(from_calls(calls, name, chunks, dtype, self._inputs, tasks))
+        return arrays
 
     def _summarize(self, share: float) -> tuple[TaskRef, list[TaskRef], list[TaskRef]]:
         """Return the check of all the input, and the summaries of the points and of the queries."""

@@ -145,7 +145,8 @@ class Steps:
         runs = np.split(queries, np.flatnonzero(np.diff(senders)) + 1)
         geometry, radius = self.space.index(), self.question.radius
         boxes = np.array([geometry.bounds(run) for run in runs])[: len(queries)]
-        farthest = None if limits is None else np.full(len(rows), limits.max(initial=0))
+        # Unrooted distances rise with the distance, but those of very close points are negative.
+        farthest = None if limits is None else np.full(len(rows), limits.max(initial=-np.inf))
         return geometry.reach(geometry.map(rows), boxes, limits=farthest, radius=radius)[0]
 
     def merge_replies(
