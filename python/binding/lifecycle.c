@@ -34,19 +34,30 @@ FUNCTION(sizes) {
     return sizes;
 }
 
+/* What Python reads once for each index. It is a tuple, as a dict would slow down small builds. */
 FUNCTION(describe) {
     const nearz_index *index = take_index(call);
     if (!index)
         return NULL;
     const nearz_build_options options = nearz_index_options(index);
-    const Py_ssize_t dims = (Py_ssize_t)nearz_index_dims(index);
-    PyObject *description = Py_BuildValue(
-        "{sn si si sd sy# sz si sI si}", "dims", dims, "type", (int)nearz_index_type(index),
-        "metric", (int)options.metric, "p", options.p, "periods", (const char *)options.periods,
-        dims * (Py_ssize_t)sizeof(double), "unit", options.unit, "engine", (int)options.engine,
-        "threads", options.threads, "gpu", options.device_number);
+    PyObject *description =
+        Py_BuildValue("niii", (Py_ssize_t)nearz_index_dims(index), (int)nearz_index_type(index),
+                      (int)options.metric, options.device_number);
     finish_call(call, NEARZ_OK);
     return description;
+}
+
+FUNCTION(build_options) {
+    const nearz_index *index = take_index(call);
+    if (!index)
+        return NULL;
+    const nearz_build_options options = nearz_index_options(index);
+    const Py_ssize_t period_bytes = (Py_ssize_t)(nearz_index_dims(index) * sizeof(double));
+    PyObject *fields = Py_BuildValue(
+        "{sd sy# sz si sI}", "p", options.p, "periods", (const char *)options.periods, period_bytes,
+        "unit", options.unit, "engine", (int)options.engine, "threads", options.threads);
+    finish_call(call, NEARZ_OK);
+    return fields;
 }
 
 FUNCTION(metadata) {
@@ -143,8 +154,8 @@ FUNCTION(load) {
 }
 
 PyMethodDef lifecycle_functions[] = {
-    ENTRY(build),          ENTRY(sizes),   ENTRY(describe), ENTRY(metadata),
-    ENTRY(with_read_lock), ENTRY(points),  ENTRY(tree),     ENTRY(add),
-    ENTRY(remove_ids),     ENTRY(compact), ENTRY(save),     ENTRY(load),
-    {NULL, NULL, 0, NULL},
+    ENTRY(build),    ENTRY(sizes),          ENTRY(describe), ENTRY(build_options),
+    ENTRY(metadata), ENTRY(with_read_lock), ENTRY(points),   ENTRY(tree),
+    ENTRY(add),      ENTRY(remove_ids),     ENTRY(compact),  ENTRY(save),
+    ENTRY(load),     {NULL, NULL, 0, NULL},
 };

@@ -19,16 +19,12 @@ _Buffers: TypeAlias = tuple[memoryview, memoryview, memoryview | None]
 
 class _Handle: ...
 
-class _Description(TypedDict):
-    dims: int
-    type: int
-    metric: int
+class _BuildOptions(TypedDict):
     p: float
     periods: bytes | None
     unit: Unit | None
     engine: int
     threads: int
-    gpu: int  # negative for the CPU
 
 # What classify and regress start with.
 _Prediction: TypeAlias = tuple[
@@ -71,7 +67,10 @@ def build(
     /,
 ) -> _Handle: ...
 def sizes(index: _Handle, /) -> tuple[int, int, int]: ...
-def describe(index: _Handle, /) -> _Description: ...
+
+# The dimensions, the type, the metric, and the GPU's number, which is negative for the CPU.
+def describe(index: _Handle, /) -> tuple[int, int, int, int]: ...
+def build_options(index: _Handle, /) -> _BuildOptions: ...
 def metadata(index: _Handle, /) -> bytes: ...
 def with_read_lock(index: _Handle, function: Callable[[], _Result], /) -> _Result: ...
 def points(index: _Handle, rows: _Array | None, ids: _Array | None, /) -> None: ...

@@ -19,7 +19,7 @@ _BOOL = np.dtype(np.bool_)
 
 
 def parse_device(device: object) -> tuple[int, ...]:
-    """Return nothing for the CPU, or else the C library's device and any number that is named."""
+    """Return a build's last arguments: none for "cpu", (1,) for "cuda", (1, n) for "cuda:n"."""
     if str(device) == "cpu":
         return ()
     named = re.fullmatch(r"cuda(?::([0-9]{1,4}))?", str(device))
@@ -37,7 +37,7 @@ class Borrowed(NamedTuple):
 
 
 class Gpu(NamedTuple):
-    """Where an index is, and whether its points came from there, as its graph then stays there."""
+    """An index's GPU. `resident` says that its points came from there, so its graph stays there."""
 
     number: int
     resident: bool
@@ -52,7 +52,7 @@ def is_on_gpu(values: Any) -> bool:
 
 
 def _borrow(values: Any, what: str, *dtypes: np.dtype[Any]) -> Borrowed:
-    """The producer makes our stream wait for whatever is still writing the array."""
+    """Given our stream, the array's library makes it wait for any work that writes the array."""
     try:
         capsule = values.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0))
     except TypeError:  # from before DLPack had versions
@@ -136,7 +136,7 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """No stream need wait: a search is complete when it returns."""
+        """`stream` is ignored: a search is complete when it returns, so nothing has to wait."""
         if dl_device == (_CPU, 0) and copy is not False:
             return self.__array__().__dlpack__()
         if dl_device not in (None, self.__dlpack_device__()):

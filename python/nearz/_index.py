@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 Sort: TypeAlias = bool | Literal["id"]
 
 _ORDERS = (True, "id", False)  # as in the C enum
+_NO_OPTIONS = options(None, None, None)
 
 
 class Index(Store):
@@ -78,7 +79,8 @@ class Index(Store):
         if max_distance is not inf:
             max_distance = as_number(max_distance, "max_distance")
         if self._gpu is None:
-            common: _core._Options = options(threads, progress, mask)
+            plain = threads is None and progress is None and mask is None
+            common: _core._Options = _NO_OPTIONS if plain else options(threads, progress, mask)
         else:
             common = _gpu_options(threads, progress, mask)
             if is_on_gpu(queries):

@@ -152,13 +152,12 @@ class Store:
         self._adopt(handle, columns, resident)
 
     def _adopt(self, handle: "_core._Handle", columns: Names | None, resident: bool) -> None:
-        description = _core.describe(handle)
+        self._dims, type_number, metric, gpu = _core.describe(handle)
         self._handle, self._columns = handle, columns
-        self._dims = description["dims"]
-        self._dtype = TYPES[description["type"]]
+        self._dtype = TYPES[type_number]
         self._result_types = RESULT_TYPES[self._dtype]
-        self._metric = METRICS[description["metric"]]
-        self._gpu = None if description["gpu"] < 0 else Gpu(description["gpu"], resident)
+        self._metric = METRICS[metric]
+        self._gpu = None if gpu < 0 else Gpu(gpu, resident)
 
     def _adopt_loaded(self, handle: "_core._Handle") -> Self:
         self._adopt(handle, _split_metadata(_core.metadata(handle))[1], False)
@@ -208,23 +207,23 @@ class Store:
 
     @property
     def p(self) -> float | None:
-        return _core.describe(self._handle)["p"] if self._metric.p is None else None
+        return _core.build_options(self._handle)["p"] if self._metric.p is None else None
 
     @property
     def unit(self) -> Unit | None:
         """The unit of haversine's distances and radii, or None for another metric."""
-        return _core.describe(self._handle)["unit"] if self._metric.geographic else None
+        return _core.build_options(self._handle)["unit"] if self._metric.geographic else None
 
     @property
     def box(self) -> NDArray[np.float64] | None:
         """The periodic length of each axis, or None if all are open."""
-        periods = _core.describe(self._handle)["periods"]
+        periods = _core.build_options(self._handle)["periods"]
         return None if periods is None else np.frombuffer(periods)
 
     @property
     def engine(self) -> Engine:
         """The engine in use; never "auto"."""
-        return _ENGINES[_core.describe(self._handle)["engine"]]
+        return _ENGINES[_core.build_options(self._handle)["engine"]]
 
     @property
     def device(self) -> str:
@@ -307,7 +306,7 @@ class Store:
     def __getstate__(self) -> tuple[bytes, int | None]:
         extra = _join_metadata(self.metadata, self._columns)
         (data,) = _core.save(self._handle, options(None, None, None), None, None, extra)
-        return bytes(data), _core.describe(self._handle)["threads"] or None
+        return bytes(data), _core.build_options(self._handle)["threads"] or None
 
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         data, threads = state

@@ -141,9 +141,9 @@ class cKDTree(Attributes):
             found = index.within(queries, radii, sort="id", distances=False, threads=threads)
         except ValueError as error:
             raise explain(error, queries, "x") from None
-        lists = containers.id_lists(found, id_count=len(self._data))
         if not shape:
-            return lists[0]
+            return found.ids.tolist()
+        lists = containers.id_lists(found, id_count=len(self._data))
         return np.fromiter(lists, object, len(lists)).reshape(shape)
 
     def query_ball_tree(
