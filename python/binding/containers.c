@@ -66,9 +66,11 @@ struct found {
     const double *distances;
 };
 
+/* Takes an int64 array, or one of our own buffers, which counts in bytes. */
 static struct ids take_ids(struct call *call) {
-    const nearz_points array = take_array(call, 0);
-    return (struct ids){array.data, array.dims};
+    const int64_t *values = take_array(call, 0).data;
+    const size_t bytes = values ? (size_t)call->buffers[call->buffer_count - 1].len : 0;
+    return (struct ids){values, bytes / sizeof *values};
 }
 
 static struct found take_found(struct call *call) {

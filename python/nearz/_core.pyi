@@ -35,8 +35,9 @@ __version__: str
 FLOAT32: int
 FLOAT64: int
 
-# These take the fields of Lists or of Pairs. Every id is below `bound`.
-_Found: TypeAlias = tuple[_Array, _Array, _Array | None]
+# These take the fields of Lists or of Pairs, or the buffers under them. Every id is below `bound`.
+_Field: TypeAlias = _Array | memoryview
+_Found: TypeAlias = tuple[_Field, _Field, _Field | None]
 
 def as_lists(bound: int, /, *lists: *_Found) -> list[list[int]]: ...
 def as_dict(bound: int, /, *lists: *_Found) -> dict[tuple[int, int], float]: ...

@@ -182,7 +182,7 @@ class Index(Store):
         """
         array, radii = self._balls(queries, radius)
         common = options(threads, progress, mask)
-        found = _core.within(self._handle, common, array, radii, _order(sort), bool(distances))
+        found = _core.within(self._handle, common, array, radii, list_order(sort), bool(distances))
         return tuple.__new__(Lists, self._arrays(found, array))
 
     def within_chunks(
@@ -203,7 +203,7 @@ class Index(Store):
         """
         array, radii = self._balls(queries, radius)
         budget = min(at_least(1, max_bytes, "max_bytes"), sys.maxsize)
-        form = (options(threads, None, mask), array, radii, _order(sort), bool(distances))
+        form = (options(threads, None, mask), array, radii, list_order(sort), bool(distances))
         sizes = _core.sizes(self._handle)[:2]
         counts = np.atleast_1d(self.count(array, radii, mask=mask, threads=threads))
 
@@ -263,7 +263,7 @@ class Index(Store):
         """List each pair of points within `radius` once, in order of first and then of second."""
         common = options(threads, progress, mask)
         radius = as_number(radius, "radius")
-        found = _core.pairs(self._handle, common, radius, _order(sort), bool(distances))
+        found = _core.pairs(self._handle, common, radius, list_order(sort), bool(distances))
         return tuple.__new__(Pairs, self._arrays(found, None))
 
     @read_locked
@@ -360,7 +360,7 @@ def load(
     return Index.__new__(Index)._adopt_loaded(handle)
 
 
-def _order(sort: Sort) -> int:
+def list_order(sort: Sort) -> int:
     if sort not in _ORDERS:
         raise ValueError(f'sort must be True, False or "id", not {sort!r}')
     return _ORDERS.index(sort)

@@ -21,7 +21,7 @@ FLOAT64 = np.dtype(np.float64)
 INT64 = np.dtype(np.int64)
 
 EXACT_INTEGERS = 2**53
-_MOST_THREADS = 2**31 - 1
+MOST_THREADS = 2**31 - 1
 _TOO_LARGE = "has an integer beyond 2^53, which float64 would round"
 _WITHOUT_UNITS = {int, float, list, tuple, np.ndarray, *np.sctypeDict.values()}
 
@@ -209,7 +209,7 @@ def options(
     threads: SupportsIndex | None, progress: Progress | None, mask: ArrayLike | None
 ) -> tuple[int, Progress | None, NDArray[np.bool_] | None]:
     """Return the threads, the progress callback and the mask as the binding takes them."""
-    count = 0 if threads is None else min(at_least(1, threads, "threads"), _MOST_THREADS)
+    count = 0 if threads is None else min(at_least(1, threads, "threads"), MOST_THREADS)
     if mask is None:
         return count, progress, None
     shown = np.asarray(unmasked(mask, "mask"))

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import saved_pickles
 from dask.sizeof import sizeof
+from nearz import _containers as containers
 from nearz import _core
-from nearz.scipy import containers
 from saved_files import FOLDER
 
 
@@ -43,7 +43,7 @@ while kept:
 
 MANY = 4_000_000
 CONVERSIONS = {
-    "set": lambda ids: containers.pair_set(nearz.Pairs(ids, ids, None), id_count=MANY),
+    "set": lambda ids: _core.as_set(MANY, ids, ids, None),
     "lists": lambda ids: containers.id_lists(nearz.Lists(ids, ids, None), id_count=MANY),
     "empty lists": lambda ids: containers.id_lists(nearz.Lists(0 * ids, ids, None), id_count=MANY),
     **{

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nearz._inputs import FLOAT64, INT64, Floats
+from nearz._inputs import FLOAT64, INT64, MOST_THREADS, Floats
 
 
 def as_float64(values: ArrayLike) -> Floats:
@@ -62,7 +62,7 @@ def as_threads(workers: SupportsIndex) -> int | None:
     count = operator.index(workers)
     if count < 1 and count != -1:
         raise ValueError(f"workers must be -1 or positive, not {count}")
-    return None if count == -1 else count
+    return None if count == -1 else min(count, MOST_THREADS)
 
 
 def as_weights(weights: Any, same_tree: bool) -> tuple[Floats | None, Floats | None]:

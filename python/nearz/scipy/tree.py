@@ -7,10 +7,10 @@ from typing import Any, ClassVar, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nearz._containers import MATRIX_TYPES, ContainerIndex, distance_matrix, id_lists, transposed
 from nearz._index import Index
 from nearz._inputs import INT64, Floats
 from nearz._results import Lists
-from nearz.scipy import containers
 from nearz.scipy.arguments import (
     as_float64,
     as_periods,
@@ -136,21 +136,19 @@ class cKDTree(Attributes):
         threads = self._threads if workers is None else as_threads(workers)
         try:
             if return_length:
-                counts = index.count(queries, radii, threads=threads)
-                return counts.reshape(shape) if len(shape) > 1 else counts
-            found = index.within(queries, radii, sort="id", distances=False, threads=threads)
+                return index.counts_within(queries, radii, shape=shape, threads=threads)
+            lists = index.ids_within(queries, radii, threads=threads)
         except ValueError as error:
             raise explain(error, queries, "x") from None
         if not shape:
-            return found.ids.tolist()
-        lists = containers.id_lists(found, id_count=len(self._data))
+            return lists[0]
         return np.fromiter(lists, object, len(lists)).reshape(shape)
 
     def query_ball_tree(
         self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
         """For each point of this tree, list the rising ids of those of `other` within `r`."""
-        return containers.id_lists(self._within(other, r, p, False), id_count=other.n)
+        return id_lists(self._within(other, r, p, False), id_count=other.n)
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
@@ -158,10 +156,9 @@ class cKDTree(Attributes):
         """Return the pairs (i, j) within `r`, with i < j, as a "set" or an "ndarray" of rows."""
         if output_type not in ("set", "ndarray"):
             raise ValueError(f"Invalid output type {output_type!r}: choose set or ndarray")
-        found = self._index(p).pairs(float(r), sort=False, distances=False, threads=self._threads)
         if output_type == "set":
-            return containers.pair_set(found, id_count=len(self._data))
-        return containers.pair_rows(found)
+            return self._index(p).pair_set(float(r), threads=self._threads)
+        return self._index(p).pair_rows(float(r), threads=self._threads)
 
     def count_neighbors(
         self,
@@ -207,21 +204,20 @@ class cKDTree(Attributes):
         The result is scipy's "dok_matrix", "dok_array", "coo_matrix" or "coo_array", a "dict" keyed
         by (i, j), or an "ndarray" with the fields i, j and v. Zero distances are stored.
         """
-        known = containers.MATRIX_TYPES
-        if output_type not in known:
-            raise ValueError(f"Invalid output type {output_type!r}: choose from {known}")
+        if output_type not in MATRIX_TYPES:
+            raise ValueError(f"Invalid output type {output_type!r}: choose from {MATRIX_TYPES}")
         found = self._within(other, max_distance, p, True)
-        return containers.distance_matrix(found, shape=(self.n, other.n), output_type=output_type)
+        return distance_matrix(found, shape=(self.n, other.n), output_type=output_type)
 
-    def _build(self, points: Floats, p: float) -> Index:
+    def _build(self, points: Floats, p: float) -> ContainerIndex:
         # To scipy, a negative length is as open as zero.
         box = None if self._periods is None else np.maximum(self._periods, 0)
         try:
-            return Index(points, metric="minkowski", p=p, box=box, threads=self._threads)
+            return ContainerIndex(points, metric="minkowski", p=p, box=box, threads=self._threads)
         except ValueError as error:
             raise explain(error, points, "data") from None
 
-    def _index(self, p: float) -> Index:
+    def _index(self, p: float) -> ContainerIndex:
         try:
             return self._indexes[p]
         except (KeyError, TypeError):
@@ -261,7 +257,7 @@ class cKDTree(Attributes):
             found = index.within(
                 other._data, radius, sort=False, distances=distances, threads=threads
             )
-            return containers.transposed(found, id_count=self.n)
+            return transposed(found, id_count=self.n)
         return index.within(self._data, radius, sort="id", distances=distances, threads=threads)
 
 
