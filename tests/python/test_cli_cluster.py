@@ -39,7 +39,7 @@ def test_graph_on_a_local_cluster(nearz, rng):
 def test_query_by_latitude_and_longitude(nearz, rng, address):
     write("a", rng.uniform(-80, 80, (900, 2)), ["lat", "lon"], [300, 300])
     write("b", rng.uniform(-80, 80, (200, 2)), ["lon", "lat"], [50])
-    assert_same_as_one_machine(nearz, "query a{0} b{0} -k 3 --radius 400000", address)
+    assert_same_as_one_machine(nearz, "query a{0} b{0} -k 3 --radius 400 --unit km", address)
 
 
 def test_subfolders_and_upper_case_names_are_read(nearz, rng, address):

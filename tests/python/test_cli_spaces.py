@@ -61,6 +61,29 @@ def test_query_columns_that_could_be_in_either_order_are_refused(nearz, points, 
     assert "--query-columns" in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("header", "options", "degree"),
+    [
+        ("ra,dec", "", 1),
+        ("ra,dec", "--columns ra,dec", 1),
+        ("ra,dec", "--unit arcsec", 3600),
+        ("lon,lat", "--unit km", DEGREE / 1000),
+        ("a,b", "--lat b --lon a --unit rad", math.pi / 180),
+    ],
+)
+def test_units_hold_for_distances_radii_and_saved_indexes(nearz, header, options, degree):
+    files = {"a": f"{header}\n359.9,0\n2,0\n", "b": f"{header}\n0.1,0\n"}
+    assert nearz(f"build a.csv -o a.nearz {options}", **files).status == 0
+    for first in (f"a.csv {options}", "a.nearz"):
+        rows = nearz(f"query {first} b.csv --radius {degree}").rows
+        assert rows == [(0, 1, 0, pytest.approx(0.2 * degree))]
+    assert "give --unit to nearz build" in nearz("graph a.nearz --unit m").err
+
+
+def test_a_unit_needs_a_sphere(nearz):
+    assert nearz("graph a.csv --unit km", a="x,y\n1,2\n").status == 2
+
+
 def test_a_radius_alone_lists_every_point_inside(nearz, monkeypatch):
     monkeypatch.setattr(search, "SEARCH_SLOTS", 16)
     monkeypatch.setattr(search, "WRITE_SLOTS", 3)

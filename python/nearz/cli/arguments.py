@@ -8,6 +8,7 @@ from nearz.cli.help import COMMANDS, FILES, OVERVIEW
 
 DEFAULT_K = 5
 _METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine")
+_UNITS = ("m", "km", "rad", "deg", "arcsec")
 _ENGINES = ("auto", "zcurve", "kdtree", "scan")
 _PICTURES = ("points", "neighbors", "graph", "zcurve", "cells", "regions", "scores")
 _NUMBER_LISTS = ("--query", "--view")
@@ -182,6 +183,8 @@ def _add_index_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("search").add_argument
     add("--metric", type=str.lower, choices=_METRICS, metavar="NAME", help=", ".join(_METRICS))
     add("--p", type=_at_least(1), help="the power of the minkowski metric, from 1 to inf")
+    units = f"for haversine: {', '.join(_UNITS)} (default: m, or deg for RA and Dec)"
+    add("--unit", type=str.lower, choices=_UNITS, metavar="NAME", help=units)
     add("--engine", choices=_ENGINES, default="auto", metavar="NAME", help=", ".join(_ENGINES))
     add("--threads", type=_whole(1), metavar="N", help="default: all available CPUs")
 

@@ -80,8 +80,9 @@ def _run(arguments: Namespace, search: Callable[..., nearz.dask.Neighbors]) -> N
         ]
         inputs += [_array(client, arguments, source, files) for files in folders[1:]]
         k = min(arguments.k or DEFAULT_K, max(len(inputs[0]), 1))
-        found = search(*inputs, k=k, metric=source.metric, p=arguments.p)
-        console.note(f"{source.metric} distance, {len(client.nthreads())} worker(s)")
+        found = search(*inputs, k=k, metric=source.metric, p=arguments.p, unit=source.unit)
+        unit = f" in {source.unit}" if source.unit else ""
+        console.note(f"{source.metric} distance{unit}, {len(client.nthreads())} worker(s)")
 
         # Optimised apart, the two arrays would each get their own copy of the search.
         blocks = (array.to_delayed(optimize_graph=False).ravel() for array in found)
@@ -184,7 +185,7 @@ def _understand(arguments: Namespace, path: str) -> Source:
     """Chooses the columns and the metric as for one file, and leaves its rows behind."""
     source = read_source(_with(arguments, points=path), Console(quiet=True))
     origin = replace(source.origin, rows=Rows(0))
-    return Source(origin, source.coordinates()[:0].copy(), source.metric)
+    return Source(origin, source.coordinates()[:0].copy(), source.metric, source.unit)
 
 
 def _read(arguments: Namespace, source: Source, path: str) -> NDArray[Any]:

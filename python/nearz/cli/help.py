@@ -1,13 +1,13 @@
 """What --help says about each command."""
 
 FILES = (
-    "CSV, TSV or space-separated text, Parquet, .npy, .fvecs, XYZ, PTS, PLY, PCD, LAS or LAZ, "
-    "gzipped or not, or a saved .nearz index; - is standard input"
+    "CSV, TSV or space-separated text, Parquet or a folder of it, .npy, .fvecs, XYZ, PTS, PLY, "
+    "PCD, LAS or LAZ, gzipped or not, or a saved .nearz index; - is standard input"
 )
 _NEIGHBORS = """\
 The result is CSV with the header query,rank,neighbor,distance. Rows count from
 0 and ranks from 1. Columns named like latitude and longitude are measured on
-the globe, in metres."""
+the globe, in metres, and RA and Dec on the sky, in degrees; see --unit."""
 _PREDICTIONS = """\
 Prints {}.
 Without TEST, each row is predicted from the others (leave-one-out). If TEST

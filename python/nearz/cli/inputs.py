@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 import nearz
-from nearz._metrics import Metric
+from nearz._metrics import Metric, Unit
 from nearz._store import Engine
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
@@ -18,11 +18,13 @@ from nearz.io import names
 from nearz.io.arrow import release_memory
 from nearz.io.columns import Choice, counterpart, find, select, select_like
 from nearz.io.errors import InputError
-from nearz.io.evidence import Selection
+from nearz.io.evidence import Selection, is_sky
 from nearz.io.formats import is_saved_index, open_table
 from nearz.io.points import BadRowError, Points, extract
 from nearz.io.saved import Origin, load_index
 from nearz.io.table import Heading, Kind, Table, TextOptions
+
+_UNIT_NAMES = {"m": "metres", "km": "km", "rad": "radians", "deg": "degrees", "arcsec": "arcsec"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Source:
     origin: Origin
     content: "NDArray[Any] | nearz.Index"
     metric: str
+    unit: Unit | None  # of haversine's distances
 
     def coordinates(self) -> NDArray[Any]:
         return self.content.points() if isinstance(self.content, nearz.Index) else self.content
@@ -54,8 +57,15 @@ def read_source(
     wishes = arguments.columns, arguments.lat, arguments.lon, arguments.id, arguments.label
     selection = select(table, Choice(*wishes, arguments.metric))
     metric = _metric(arguments, table, selection)
+    unit = arguments.unit
     if metric == "haversine":
         selection = replace(selection, geographic=True)
+        unit = unit or ("deg" if is_sky(table, selection.coordinates) else "m")
+    elif unit:
+        raise UsageError(
+            f"--unit goes with positions on a sphere, and {table.source} is searched with the "
+            f"{metric} metric on {table.titles(selection.coordinates)}; see --lat and --lon"
+        )
     if numeric_label is None:
         numeric_label = selection.label is not None and table.kind(selection.label).numeric
     points = _extract(arguments, console, table, selection, metric, numeric_label=numeric_label)
@@ -68,7 +78,7 @@ def read_source(
     heading = Heading(table.source, table.width, table.names)
     del table
     release_memory()
-    return Source(Origin(heading, selection, points.rows), points.coordinates, metric)
+    return Source(Origin(heading, selection, points.rows), points.coordinates, metric, unit)
 
 
 def read_queries(
@@ -107,6 +117,7 @@ def build_index(
                 index,
                 metric=cast(Metric, source.metric),
                 p=arguments.p,
+                unit=source.unit,
                 engine=engine or arguments.engine,
                 device=arguments.device,
                 threads=arguments.threads,
@@ -116,14 +127,14 @@ def build_index(
         if len(index) < index.id_count:
             raise UsageError("--device cuda cannot take an index from which points were removed")
         space: dict[str, Any] = {"metric": index.metric, "p": index.p, "box": index.box}
-        index = nearz.Index(index.points(), device=arguments.device, **space)
+        index = nearz.Index(index.points(), device=arguments.device, unit=index.unit, **space)
     place = "" if index.device == "cpu" else f" on {index.device}"
     console.note(f"{describe_metric(index)}, {index.engine} engine{place}")
     return index
 
 
 def describe_metric(index: "nearz.Index") -> str:
-    detail = " in metres" if index.metric == "haversine" else ""
+    detail = f" in {_UNIT_NAMES[index.unit]}" if index.unit else ""
     detail += f" with p={index.p:g}" if index.metric == "minkowski" else ""
     return f"{index.metric} distance{detail}"
 
@@ -173,6 +184,7 @@ def _read_saved(arguments: Namespace, console: Console) -> Source:
         "--id": same([arguments.id], selection.id),
         "--label": same([arguments.label], selection.label),
         "--metric": arguments.metric in (None, index.metric),
+        "--unit": arguments.unit in (None, index.unit),
         "--p": arguments.p in (None, index.p),
         "--engine": arguments.engine in ("auto", index.engine),
     }
@@ -184,7 +196,7 @@ def _read_saved(arguments: Namespace, console: Console) -> Source:
             )
     columns = heading.titles(selection.coordinates)
     console.note(f"{heading.source}: an index of {len(index):,} row(s), columns {columns}")
-    return Source(origin, index, index.metric)
+    return Source(origin, index, index.metric, index.unit)
 
 
 def _metric(arguments: Namespace, table: Table, selection: Selection) -> str:

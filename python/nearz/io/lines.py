@@ -8,7 +8,9 @@ import numpy as np
 
 from nearz.io.errors import InputError
 
-QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+# A possessive group needs a last branch that fails, or Python before 3.11.5 loses its place in it.
+NEVER = "(?!)"
+QUOTED = rf'"[^"]*+(?:""[^"]*+|{NEVER})*+"'
 
 
 def read_utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:

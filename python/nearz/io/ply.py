@@ -10,6 +10,7 @@ import numpy as np
 from nearz.io.arrays import of_records
 from nearz.io.declared_text import DeclaredText
 from nearz.io.errors import blaming, check_complete
+from nearz.io.lines import NEVER
 from nearz.io.table import Table
 
 # The codes mean the same to NumPy and to struct.
@@ -93,7 +94,8 @@ def _header(data: bytes) -> tuple[str, list[_Element], int]:
 
 def _after_records(data: bytes, start: int, count: int) -> int:
     """The offset below `count` lines of text that are not blank, or that of the end."""
-    lines = re.compile(rb"(?:\s*+.++\n?){0,%d}+" % min(count, len(data))).match(data, start)
+    most = min(count, len(data))
+    lines = re.compile(rb"(?:\s*+.++\n?|%b){0,%d}+" % (NEVER.encode(), most)).match(data, start)
     return lines.end() if lines else start
 
 

@@ -11,7 +11,7 @@ from pyarrow import csv
 from nearz.io.arrow import own_copy, to_arrow, to_strings
 from nearz.io.errors import InputError
 from nearz.io.layout import Layout
-from nearz.io.lines import QUOTED, after_lines, without_padding
+from nearz.io.lines import NEVER, QUOTED, after_lines, without_padding
 from nearz.io.numbers import NUMBER
 
 _NUMBER = re.compile(NUMBER)
@@ -63,13 +63,14 @@ class Records:
         mark = re.escape(self._delimiter)
         # Where the first column is text, a row may well begin with "#".
         comment = f"(?:{_COMMENT})" + (".*+" if 0 in self._layout.numeric else rf"[^{mark}\n]*+")
-        gap = rf'(?:(?:[ \t{mark}]|"")*+\n++|{comment}\n)++'
-        plain, odd = r"[^\n]++", "(?!)"
+        gap = rf'(?:(?:[ \t{mark}]|""|{NEVER})*+\n++|{comment}\n|{NEVER})++'
+        plain, odd = r"[^\n]++", NEVER
         if self._quoted:
             end = rf" *(?=[{mark}\n])"
-            plain = rf'[^"\n]++|(?<=[^{mark}\n])"|"[^"\n]*+(?:""[^"\n]*+)*+"{end}'
+            plain = rf'[^"\n]++|(?<=[^{mark}\n])"|"[^"\n]*+(?:""[^"\n]*+|{NEVER})*+"{end}'
             odd = rf'{QUOTED}{end}|"'
-        unusual = rf"(?m)(?:(?!^{gap})(?:{plain})*+(?:\n|(?=\")))*+(?:^({gap})|({odd})|\Z)"
+        rows = rf'(?:(?!^{gap})(?:{plain}|{NEVER})*+(?:\n|(?="))|{NEVER})*+'
+        unusual = rf"(?m){rows}(?:^({gap})|({odd})|\Z)"
         kept, self._gaps = bytearray(), []
         row = start = counted = dropped = 0
         for found in re.finditer(unusual.encode(), body):
