@@ -69,11 +69,22 @@ static struct nz_extended *thread_sums(const struct scoring *scoring, void *scra
     return (struct nz_extended *)((char *)scratch + nz_vote_bytes(scoring->voters.training));
 }
 
+/* Where a point's terms are added: its own row of the block, which starts at zero, or the thread's
+ * running sums. */
+static struct nz_extended *sums_for(const struct scoring *scoring, const struct nz_batch *batch,
+                                    size_t i) {
+    if (!scoring->block)
+        return thread_sums(scoring, batch->scratch);
+    return scoring->block + (batch->neighborhoods[i].query - scoring->first) * scoring->terms;
+}
+
 static bool score_batch(void *context, const struct nz_batch *batch) {
     struct scoring *scoring = context;
     const struct nz_training *training = scoring->voters.training;
     if (!nz_check_voters(&scoring->voters, batch))
         return false;
+    for (size_t i = 0; scoring->block && i < batch->count; i++) /* These cache misses overlap. */
+        memset(sums_for(scoring, batch, i), 0, scoring->terms * sizeof *scoring->block);
     for (size_t i = 0; i < batch->count; i++) {
         const struct nz_vote vote =
             nz_vote_start(training, batch->neighborhoods[i], batch->scratch);
@@ -85,9 +96,7 @@ static bool score_batch(void *context, const struct nz_batch *batch) {
             scoring->voters.invalid = true;
             return false;
         }
-        struct nz_extended *sums = scoring->block
-                                       ? scoring->block + (id - scoring->first) * scoring->terms
-                                       : thread_sums(scoring, batch->scratch);
+        struct nz_extended *sums = sums_for(scoring, batch, i);
         const struct nz_extended weight = nz_extended_of(nz_sample_weight(training, id));
         if (training->labels)
             score_labels(vote, weight, sums);
@@ -111,15 +120,13 @@ static nearz_status add_counts(struct nz_search *search, struct scoring *scoring
     return nz_stream_votes(search, stream, 0, search->queries.count);
 }
 
-/* Adds a run's other rows to its first, and clears them for the next block. */
+/* Adds a run's other rows to its first. */
 static void add_run(void *context, size_t run, unsigned thread) {
     (void)thread;
     const struct scoring *scoring = context;
     struct nz_extended *sums = scoring->block + run * RUN_ROWS * scoring->terms;
-    for (size_t row = 1; row < nz_min(RUN_ROWS, scoring->rows - run * RUN_ROWS); row++) {
+    for (size_t row = 1; row < nz_min(RUN_ROWS, scoring->rows - run * RUN_ROWS); row++)
         add_terms(sums, sums + row * scoring->terms, scoring->terms);
-        memset(sums + row * scoring->terms, 0, scoring->terms * sizeof *sums);
-    }
 }
 
 static size_t block_rows(const struct nz_search *search, const struct scoring *scoring) {
@@ -134,9 +141,10 @@ static size_t block_rows(const struct nz_search *search, const struct scoring *s
 static nearz_status add_in_order(struct nz_search *search, struct scoring *scoring) {
     const size_t most = block_rows(search, scoring);
     const size_t terms = scoring->terms;
-    scoring->block = nz_alloc_zeroed(most, terms * sizeof *scoring->block);
+    scoring->block = nz_alloc(most, terms * sizeof *scoring->block);
     nearz_status status = nz_search_step(search, scoring->block != NULL);
-    const struct nz_stream stream = {.reduce = score_batch, .context = scoring};
+    const struct nz_stream stream = {
+        .with_removed = true, .reduce = score_batch, .context = scoring};
     for (; scoring->block && !status && scoring->first < search->queries.count;
          scoring->first += most) {
         scoring->rows = nz_min(most, search->queries.count - scoring->first);
@@ -145,11 +153,8 @@ static nearz_status add_in_order(struct nz_search *search, struct scoring *scori
             status =
                 nz_search_step(search, nz_parallel(nz_search_team(search, scoring->rows * terms),
                                                    runs, add_run, scoring));
-        for (size_t run = 0; !status && run < runs; run++) {
-            struct nz_extended *sums = scoring->block + run * RUN_ROWS * terms;
-            add_terms(scoring->totals, sums, terms);
-            memset(sums, 0, terms * sizeof *sums);
-        }
+        for (size_t run = 0; !status && run < runs; run++)
+            add_terms(scoring->totals, scoring->block + run * RUN_ROWS * terms, terms);
     }
     nz_free(scoring->block);
     return status;

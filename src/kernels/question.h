@@ -64,11 +64,11 @@ struct nz_sink {
 /* One thread's part in a search. */
 struct nz_worker {
     _Alignas(NZ_LINE) void *scratch;
-    struct nz_monitor *monitor;
-    struct nz_sink *sink; /* may be NULL */
-    size_t work;          /* coordinates compared so far */
-    size_t next_poll;     /* at this much work */
-    size_t answered;      /* queries that the monitor has not heard of yet */
+    struct nz_monitor *monitor; /* NULL in a trial, which stops where it would first poll */
+    struct nz_sink *sink;       /* may be NULL */
+    size_t work;                /* coordinates compared so far */
+    size_t next_poll;           /* at this much work */
+    size_t answered;            /* queries that the monitor has not heard of yet */
 };
 
 /* From under a millisecond to about ten, by the metric. Polling more often would show in timings.
@@ -84,6 +84,8 @@ NZ_INLINE void nz_worker_report(struct nz_worker *worker) {
 NZ_INLINE bool nz_worker_poll(struct nz_worker *worker) {
     if (!NZ_UNLIKELY(worker->work >= worker->next_poll))
         return true;
+    if (!worker->monitor)
+        return false;
     nz_worker_report(worker);
     if (!nz_monitor_poll(worker->monitor))
         return false;

@@ -63,9 +63,9 @@ NZ_INLINE void ball_offer(struct ball *ball, enum nz_self self, bool listing,
     if (self == NZ_SELF_PAIRED || (listing && self == NZ_SELF_LEFT_OUT))
         lanes &= ~ids_between(ids, vectors * LANES, self == NZ_SELF_PAIRED ? 0 : ball->query,
                               ball->query);
-    if (listing)
-        append_lanes(ball->found, nz_min(ball->count, ball->room), distances, vectors, ids, lanes);
-    ball->count += nz_bit_count(lanes);
+    const size_t kept = nz_min(ball->count, ball->room);
+    ball->count += listing ? append_lanes(ball->found, kept, distances, vectors, ids, lanes) - kept
+                           : nz_bit_count(lanes);
 }
 
 /* Results are written in no order, so each is a cache miss that is best started early. */

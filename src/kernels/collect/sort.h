@@ -265,10 +265,19 @@ NZ_NOINLINE void sort_with_tiny(struct neighbours list, struct neighbours spare,
         sort_in_place(neighbours_from(list, tiny), spare, count - tiny, keep - tiny);
 }
 
+NZ_INLINE bool any_tiny(struct neighbours list, size_t count) {
+    uint32_t negative = 0;
+    for (size_t i = 0; i < count; i += LANES)
+        negative |=
+            ~v_le(v_splat(0), v_load(list.distances + i)) & nz_first_bits(nz_min(count - i, LANES));
+    return negative;
+}
+
 /* Sorts at least the first `keep` of `count` neighbours. The two lists may change places. */
 NZ_INLINE enum sorting sort_neighbours(struct neighbours *list, struct neighbours *spare,
                                        size_t count, size_t keep, enum sorting sorting) {
-    if (NZ_UNLIKELY(sorting == SORT_WITH_TINY)) {
+    const bool may_be_tiny = sorting == SORT_WITH_TINY;
+    if (NZ_UNLIKELY(may_be_tiny) && any_tiny(*list, count)) {
         sort_with_tiny(*list, *spare, count, keep);
     } else if (count > RANK_MOST) {
         sorting = bucket_sort(*list, *spare, count, keep, sorting == SORT_BY_ID ? BY_ID : BY_VALUE,
@@ -279,7 +288,7 @@ NZ_INLINE enum sorting sort_neighbours(struct neighbours *list, struct neighbour
         *spare = *list;
         *list = sorted;
     }
-    return sorting;
+    return may_be_tiny ? SORT_WITH_TINY : sorting;
 }
 
 #endif

@@ -86,14 +86,19 @@ NZ_INLINE vreal nearest_image(vreal a, vreal b, double period) {
     return v_min(direct, v_abs(around));
 }
 
+/* A little below and a little above the length. */
+NZ_INLINE const real *period_bounds(const struct nz_period *period) {
+#if NZ_REAL_BITS == 64
+    return period->bounds64;
+#else
+    return period->bounds32;
+#endif
+}
+
 /* Bounds nearest_image for all differences whose magnitude is from `least` to `greatest`. */
 NZ_INLINE vreal periodic_bound(vreal least, vreal greatest, const struct nz_period *period,
                                const bool far) {
-#if NZ_REAL_BITS == 64
-    const real *length = period->bounds64;
-#else
-    const real *length = period->bounds32;
-#endif
+    const real *length = period_bounds(period);
     if (far)
         return v_min(greatest, v_max(length[1] - least, greatest - length[0]));
     return v_min(least, v_max(v_max(length[0] - greatest, least - length[1]), v_splat(0)));

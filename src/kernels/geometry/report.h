@@ -8,12 +8,14 @@ NZ_INLINE real rounded_arc(const struct nz_space *space, double arc) {
     return (real)(space->report == NZ_REPORT_ARC_SINGLE ? (float)arc : arc);
 }
 
-NZ_NOINLINE real arc_of(const struct nz_space *space, real unrooted) {
-    const double sum = unrooted < ANTIPODAL_SUM ? unrooted : ANTIPODAL_SUM;
-    double angle = asin(sqrt(sum) / 2);
-    if (unrooted > 7) /* refined, from the chord to the antipode */
-        angle = fmax(angle, M_PI_2 - asin(fmax(8 - unrooted, 0) / 2));
-    return rounded_arc(space, space->diameter * angle);
+NZ_NOINLINE void report_arcs(const struct nz_space *space, real *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const double unrooted = values[i];
+        double angle = asin(sqrt(unrooted < ANTIPODAL_SUM ? unrooted : ANTIPODAL_SUM) / 2);
+        if (NZ_UNLIKELY(unrooted > 7)) /* refined, from the chord to the antipode */
+            angle = fmax(angle, M_PI_2 - asin(fmax(8 - unrooted, 0) / 2));
+        values[i] = rounded_arc(space, space->diameter * angle);
+    }
 }
 
 /* Works in place, and in whole vectors. */
@@ -29,8 +31,7 @@ NZ_INLINE void report_plain(const struct nz_space *space, real *values, size_t c
         for (size_t i = 0; i < count; i += LANES)
             v_store(values + i, v_min(v_load(values + i) / 2, v_splat(2)));
     } else if (space->report == NZ_REPORT_ARC || space->report == NZ_REPORT_ARC_SINGLE) {
-        for (size_t i = 0; i < count; i++)
-            values[i] = arc_of(space, values[i]);
+        report_arcs(space, values, count);
     }
 }
 

@@ -29,6 +29,7 @@ struct nearest_search {
 
     struct lane_group *groups; /* NULL if k is too large for packets */
     struct packet_results results;
+    real packet_limit;        /* the largest in the last packet, kept only in a periodic box */
     int poor_packets_left;    /* 0 while relays are in use */
     int relayed_packets_left; /* before packets may try again */
 
@@ -233,6 +234,37 @@ static size_t write_packet(struct nearest_search *search) {
     return sorted;
 }
 
+/* Fills the packet's groups, in that space. Returns what search_packet does. */
+NZ_INLINE bool fill_groups(struct nearest_search *search, const struct nz_space *space) {
+    struct packet *packet = &search->packet;
+    vreal extent;
+    measure(open_space(*space), query_one(packet->box, 1), query_one(packet->box + space->dims, 1),
+            1, &extent);
+    for (size_t number = 0; number * INT_LANES < packet->count; number++)
+        group_start(&search->groups[number], search->wanted, extent[0]);
+    packet_set_limits(packet, search->limit);
+    return search_packet(search->question, space, search->worker, packet, search->groups);
+}
+
+NZ_INLINE bool reaches_seam(const struct nearest_search *search, real limit) {
+    const struct nz_question *question = search->question;
+    return space_around(*question->space, question->points, packet_box(&search->packet), limit)
+               .periods != NULL;
+}
+
+/* In a periodic box, a packet is first searched in open space if the last one's limit suggests that
+ * it will not reach a seam. Its own limit then shows whether that was so. */
+NZ_NOINLINE bool fill_periodic_groups(struct nearest_search *search) {
+    const struct nz_space *space = search->question->space;
+    const struct nz_space open = open_space(*space);
+    const bool tries_open = !reaches_seam(search, search->packet_limit * (real)1.3);
+    bool found = fill_groups(search, tries_open ? &open : space);
+    if (found && tries_open && reaches_seam(search, packet_largest_limit(&search->packet)))
+        found = fill_groups(search, space);
+    search->packet_limit = packet_largest_limit(&search->packet);
+    return found;
+}
+
 /* Returns false, having written nothing, if relays have to answer instead. */
 static bool answer_as_packet(struct nearest_search *search, size_t distinct) {
     const struct nz_question *question = search->question;
@@ -240,15 +272,9 @@ static bool answer_as_packet(struct nearest_search *search, size_t distinct) {
     struct packet *packet = &search->packet;
     if (!search->groups || !search->poor_packets_left || distinct < 3)
         return false;
-    vreal extent;
-    measure(open_space(*question->space), query_one(packet->box, 1),
-            query_one(packet->box + dims, 1), 1, &extent);
-
     const size_t groups = nz_ceil_div(packet->count, INT_LANES);
-    for (size_t number = 0; number < groups; number++)
-        group_start(&search->groups[number], search->wanted, extent[0]);
-    packet_set_limits(packet, search->limit);
-    const bool found = search_packet(question, search->worker, packet, search->groups);
+    const bool found = question->space->periods ? fill_periodic_groups(search)
+                                                : fill_groups(search, question->space);
     /* A packet's time goes by its candidates, and by the lists that ties make it sort. */
     size_t cost = found ? write_packet(search) * search->wanted / 2 : 0;
     for (size_t number = 0; number < groups; number++)
@@ -269,6 +295,7 @@ static void nearest_leaves(const struct nz_question *question, struct nz_worker 
     search.limit = plain_limit(question->space, (real)question->limit);
     search.last_nearest = UINT32_MAX;
     search.guess = 0;
+    search.packet_limit = REAL_MAX;
     /* With more points than this to each query, a packet's queries share too few leaves. */
     const size_t sparsest = 4 + nz_min(dims * dims, 36);
     search.poor_packets_left =

@@ -274,9 +274,10 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question 
 }
 
 /* Compares plain sums. All the packet's queries start with the same limit. */
-NZ_NOINLINE bool search_packet(const struct nz_question *question, struct nz_worker *worker,
-                               struct packet *packet, struct lane_group *groups) {
-    const struct nz_space space = unrefined(*question->space);
+NZ_NOINLINE bool search_packet(const struct nz_question *question, const struct nz_space *given,
+                               struct nz_worker *worker, struct packet *packet,
+                               struct lane_group *groups) {
+    const struct nz_space space = unrefined(*given);
     return SPECIALISE(search_packet_in, space, question, worker, packet, groups);
 }
 

@@ -140,7 +140,8 @@ NZ_NOINLINE void search_one_ball(const struct nz_question *question, struct nz_w
                                  struct ball *ball, const real *query, real limit) {
     const struct ball_walk search = {*question, !radius_of(question)->counts, ball,
                                      NULL,      query_one(query, 1),          limit};
-    const struct nz_space space = space_within(*question->space, limit);
+    const struct nz_space space =
+        space_around(space_within(*question->space, limit), question->points, search.probe, limit);
     SPECIALISE(search_balls, space, &search, worker, 1);
 }
 
@@ -150,7 +151,8 @@ search_packet_balls(const struct nz_question *question, struct nz_worker *worker
     const struct ball_walk search = {
         *question, !radius_of(question)->counts, balls,
         packet,    packet_box(packet),           packet_largest_limit(packet)};
-    const struct nz_space space = space_within(*question->space, search.limit);
+    const struct nz_space space = space_around(space_within(*question->space, search.limit),
+                                               question->points, search.probe, search.limit);
     SPECIALISE(search_balls, space, &search, worker, lanes);
 }
 

@@ -93,6 +93,29 @@ NZ_INLINE struct walk walk_start(walk_stack stack, const struct nz_cloud *tree,
     return walk;
 }
 
+/* The space in which to search for all within `limit` of the probe. Away from the seams of a
+ * periodic box no image is that near, and open space gives the same answer more quickly. */
+NZ_INLINE struct nz_space space_around(struct nz_space space, const struct nz_cloud *tree,
+                                       struct operand probe, real limit) {
+    if (!space.periods)
+        return space;
+    const real least = limit > REAL_MIN ? limit : REAL_MIN;
+    const real reach = (real)1.001 * (space.norm == NZ_L2 ? (real)sqrt(least) : least);
+    const struct operand top = far_side(
+        as_box(stored_lanes(family_boxes(tree, space.dims, tree->top), nz_family_size(tree->top))));
+    uint32_t near_seam = 0;
+    for (size_t axis = 0; axis < space.dims; axis++) {
+        vreal greatest[FAMILY_VECTORS];
+        NZ_UNROLL
+        for (size_t v = 0; v < FAMILY_VECTORS; v++)
+            greatest[v] = gap(open_space(space), probe, top, axis, v) + reach;
+        near_seam |=
+            ~lanes_within(greatest, FAMILY_VECTORS, period_bounds(&space.periods[axis])[0]);
+    }
+    space.periods = near_seam & lanes_in_use(top) ? space.periods : NULL;
+    return space;
+}
+
 /* Moves to the next node whose bound is at most `limit`, which may shrink from call to call. */
 NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
                          const bool nearest_first, struct visit *visit) {
