@@ -76,8 +76,8 @@ def _root(values, metric):
     if metric != "euclidean":
         return values
     tiny = values < 0
-    roots = np.sqrt(np.where(tiny, _flip(values), values))
-    return np.where(tiny, roots / _tiny_scale(values.dtype), roots)
+    roots = np.sqrt(np.where(tiny, _flip(values), values), dtype=np.float64)
+    return np.where(tiny, roots / _tiny_scale(values.dtype), roots).astype(values.dtype)
 
 
 def distances(points, queries):
