@@ -66,10 +66,10 @@ struct found {
     const double *distances;
 };
 
-/* Takes an int64 array, or one of our own buffers, which counts in bytes. */
+/* Takes an int64 array, or one of our own buffers, which counts in bytes. It is never None. */
 static struct ids take_ids(struct call *call) {
     const int64_t *values = take_array(call, 0).data;
-    const size_t bytes = values ? (size_t)call->buffers[call->buffer_count - 1].len : 0;
+    const size_t bytes = call->failed ? 0 : (size_t)call->buffers[call->buffer_count - 1].len;
     return (struct ids){values, bytes / sizeof *values};
 }
 
