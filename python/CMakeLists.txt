@@ -6,6 +6,7 @@ if(SKBUILD_SABI_VERSION)
   set(stable_abi USE_SABI ${SKBUILD_SABI_VERSION})
 endif()
 Python_add_library(_core MODULE ${stable_abi} WITH_SOABI ${sources})
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE nearz::static)
 if(NOT APPLE)
   # Keeps this copy of the library apart from any other in the process.

@@ -6,7 +6,7 @@
 #ifndef NEARZ_NEARZ_H
 #define NEARZ_NEARZ_H
 
-#define NEARZ_VERSION "0.1.0"
+#define NEARZ_VERSION "0.2.0"
 
 #include <nearz/changes.h>
 #include <nearz/common.h>

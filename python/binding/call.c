@@ -1,5 +1,7 @@
 #include "call.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 
 void start_call(struct call *call, PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
@@ -55,6 +57,12 @@ nearz_index *take_index_to_change(struct call *call) {
     return take_locked(call, true);
 }
 
+PyObject *refuse_size(size_t bytes) {
+    return PyErr_Format(PyExc_MemoryError, "there is not enough free memory for another %zu MB",
+                        bytes / 1000000);
+}
+
+/* An output comes from NumPy, which has not touched its pages, so it may not fit in memory. */
 static nearz_points read_array(struct call *call, PyObject *object, int flags) {
     if (object == Py_None)
         return (nearz_points){0};
@@ -63,7 +71,13 @@ static nearz_points read_array(struct call *call, PyObject *object, int flags) {
         call->failed = true;
         return (nearz_points){0};
     }
-    call->buffer_count++;
+    if (flags & PyBUF_WRITABLE && !nz_reserve(view->buf, (size_t)view->len)) {
+        refuse_size((size_t)view->len);
+        PyBuffer_Release(view);
+        call->failed = true;
+        return (nearz_points){0};
+    }
+    call->is_output[call->buffer_count++] = flags & PyBUF_WRITABLE;
     return (nearz_points){view->buf, view->ndim > 1 ? (size_t)view->shape[0] : 1,
                           view->ndim > 0 ? (size_t)view->shape[view->ndim - 1] : 1,
                           view->itemsize == sizeof(float) ? NEARZ_FLOAT32 : NEARZ_FLOAT64};
@@ -169,8 +183,12 @@ bool finish_call(struct call *call, nearz_status status) {
         call->uses_gpu = nearz_index_options(call->index).device != NEARZ_DEVICE_CPU;
     if (call->lock.handle)
         unlock_index(&call->lock);
-    while (call->buffer_count)
-        PyBuffer_Release(&call->buffers[--call->buffer_count]);
+    while (call->buffer_count) {
+        Py_buffer *view = &call->buffers[--call->buffer_count];
+        if (call->is_output[call->buffer_count])
+            nz_unreserve(view->buf, (size_t)view->len);
+        PyBuffer_Release(view);
+    }
     errno = reason;
     if (status != NEARZ_OK && !call->failed)
         raise_error(call, status);

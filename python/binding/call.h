@@ -17,6 +17,7 @@ struct call {
     Py_ssize_t left;
     bool failed;
     Py_buffer buffers[MOST_BUFFERS];
+    bool is_output[MOST_BUFFERS];
     int buffer_count;
     double radius; /* storage for a radius that came as a float */
     struct index_lock lock;
@@ -51,6 +52,9 @@ nearz_radii take_radii(struct call *call);
 nearz_table take_table(struct call *call);
 /* Takes a tuple of threads, a progress callback and a mask. */
 nearz_search_options take_options(struct call *call);
+
+/* Raises MemoryError for something that nz_memory_fits() has refused, and returns NULL. */
+PyObject *refuse_size(size_t bytes);
 
 /* Releases the GIL and returns true, unless an argument was wrong. */
 bool release_gil(struct call *call);

@@ -1,7 +1,9 @@
 #include "containers.h"
 
+#include "base/memory.h"
+#include "base/os.h"
+
 #include <string.h>
-#include <time.h>
 
 enum {
     LEAST_SHARED = 512, /* With fewer ids than this, a table of ints costs more than it saves. */
@@ -9,7 +11,11 @@ enum {
     /* Reading the clock this rarely costs nothing, and is still many times for each pause. */
     STEPS_PER_CLOCK = 4096,
     /* Trades the delay of Ctrl-C against the time lost to other threads that want the GIL. */
-    PAUSES_PER_SECOND = 50,
+    NANOSECONDS_BETWEEN_PAUSES = 20 * 1000 * 1000,
+    /* What CPython takes for an int, and for a pair in a set or a dict whose table is growing. */
+    INT_BYTES = 32,
+    SET_ENTRY_BYTES = 144,
+    DICT_ENTRY_BYTES = 176,
 };
 
 /* The state of one conversion. Where ids repeat, `ints` has one Python int for each, which saves
@@ -18,13 +24,13 @@ struct builder {
     PyObject **ints;
     size_t int_count;
     size_t steps;
-    clock_t last_pause;
+    uint64_t last_pause;
 };
 
 /* Lets other threads and signal handlers run. Returns false if a handler raised an exception. */
 static bool pause_if_due(struct builder *builder) {
-    const clock_t now = clock();
-    if (now - builder->last_pause < CLOCKS_PER_SEC / PAUSES_PER_SECOND)
+    const uint64_t now = nz_now();
+    if (now - builder->last_pause < NANOSECONDS_BETWEEN_PAUSES)
         return true;
     builder->last_pause = now;
     PyEval_RestoreThread(PyEval_SaveThread());
@@ -42,10 +48,13 @@ static void free_ints(struct builder *builder) {
     PyMem_Free(builder->ints);
 }
 
-/* Makes the ints below `bound`, if a result with `uses` ids would repeat them enough to gain. */
+/* Whether a result with `uses` ids below `bound` would repeat them enough to gain from a table. */
+static bool shares_ints(size_t bound, size_t uses) {
+    return uses >= LEAST_SHARED && uses >= 2 * bound;
+}
+
 static bool make_ints(struct builder *builder, size_t bound, size_t uses) {
-    if (uses < LEAST_SHARED || uses < 2 * bound ||
-        !(builder->ints = PyMem_Calloc(bound, sizeof(PyObject *))))
+    if (!shares_ints(bound, uses) || !(builder->ints = PyMem_Calloc(bound, sizeof(PyObject *))))
         return true;
     for (size_t id = 0; id < bound; builder->int_count = ++id)
         if (!step(builder) || !(builder->ints[id] = PyLong_FromSize_t(id)))
@@ -159,9 +168,9 @@ static PyObject *make_dict(struct builder *builder, struct found found) {
     return dict;
 }
 
-/* Runs `make`, which uses `ids_each` ints for each entry. */
+/* Runs `make`, which for each entry uses `ids_each` ints and about `bytes_each` other bytes. */
 static PyObject *convert(struct call *call, PyObject *(*make)(struct builder *, struct found),
-                         size_t ids_each) {
+                         size_t ids_each, size_t bytes_each) {
     const size_t bound = take_size(call);
     const struct found found = take_found(call);
     /* The garbage collector would go through the growing result again and again, and find nothing.
@@ -169,7 +178,12 @@ static PyObject *convert(struct call *call, PyObject *(*make)(struct builder *, 
     const int collecting = PyGC_Disable();
     struct builder builder = {0};
     PyObject *result = NULL;
-    if (!call->failed && make_ints(&builder, bound, ids_each * found.second.count))
+    const size_t uses = ids_each * found.second.count;
+    const size_t bytes =
+        found.second.count * bytes_each + (shares_ints(bound, uses) ? bound : uses) * INT_BYTES;
+    if (!call->failed && !nz_memory_fits(bytes))
+        refuse_size(bytes);
+    else if (!call->failed && make_ints(&builder, bound, uses))
         result = make(&builder, found);
     free_ints(&builder);
     if (collecting)
@@ -179,15 +193,15 @@ static PyObject *convert(struct call *call, PyObject *(*make)(struct builder *, 
 }
 
 FUNCTION(as_lists) {
-    return convert(call, make_lists, 1);
+    return convert(call, make_lists, 1, sizeof(PyObject *));
 }
 
 FUNCTION(as_set) {
-    return convert(call, make_set, 2);
+    return convert(call, make_set, 2, SET_ENTRY_BYTES);
 }
 
 FUNCTION(as_dict) {
-    return convert(call, make_dict, 1);
+    return convert(call, make_dict, 1, DICT_ENTRY_BYTES);
 }
 
 FUNCTION(fill_pairs) {

@@ -1,8 +1,8 @@
 #include "handle.h"
 
-#include <pthread.h>
+#include "base/os.h"
+
 #include <stdatomic.h>
-#include <time.h>
 
 /* The GIL guards a handle's counts. In a build without the GIL, a critical section on the capsule
  * does the same: it too is released while a thread waits, and by all other threads at a fork. */
@@ -35,7 +35,7 @@ static void count_fork(void) {
 
 bool watch_forks(void) {
     static atomic_bool watching;
-    if (atomic_exchange(&watching, true) || pthread_atfork(NULL, NULL, count_fork) == 0)
+    if (atomic_exchange(&watching, true) || nz_at_fork(NULL, NULL, count_fork))
         return true;
     watching = false;
     PyErr_NoMemory();
@@ -75,10 +75,10 @@ static bool refuse(const char *message) {
     return false;
 }
 
-/* Polling lets signal handlers run. 50 us trades a waiter's delay against its use of the CPU. */
+/* Polling lets signal handlers run. */
 static bool pause_briefly(void) {
     PyThreadState *thread = PyEval_SaveThread();
-    (void)nanosleep(&(struct timespec){0, 50000}, NULL);
+    nz_pause();
     PyEval_RestoreThread(thread);
     return PyErr_CheckSignals() == 0;
 }

@@ -1,5 +1,7 @@
 #include "library.h"
 
+#include "base/memory.h"
+
 enum morton_action { ENCODE, DECODE, ARGSORT };
 
 FUNCTION(morton) {
@@ -34,6 +36,11 @@ FUNCTION(set_default_threads) {
     return none_if(!call->failed);
 }
 
+FUNCTION(require_memory) {
+    const size_t bytes = take_size(call);
+    return call->failed || nz_memory_fits(bytes) ? none_if(!call->failed) : refuse_size(bytes);
+}
+
 FUNCTION(result_type) {
     const nearz_type points = (nearz_type)take_size(call);
     const nearz_type queries = (nearz_type)take_size(call);
@@ -49,6 +56,8 @@ FUNCTION(describe_metric) {
 }
 
 PyMethodDef library_functions[] = {
-    ENTRY(morton),      ENTRY(instruction_set), ENTRY(default_threads), ENTRY(set_default_threads),
-    ENTRY(result_type), ENTRY(describe_metric), {NULL, NULL, 0, NULL},
+    ENTRY(morton),          ENTRY(instruction_set),
+    ENTRY(default_threads), ENTRY(set_default_threads),
+    ENTRY(require_memory),  ENTRY(result_type),
+    ENTRY(describe_metric), {NULL, NULL, 0, NULL},
 };

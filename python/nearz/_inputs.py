@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nearz import _core
 from nearz._errors import RowError
 from nearz._frames import is_vector, names_of, select
 
@@ -53,8 +54,11 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
         found = "text" if kind in "SUT" else str(array.dtype)
         raise ValueError(f"{what} must be real numbers, not {found}")
     single = array.dtype.kind == "f" and array.itemsize == 4
-    array = np.asarray(array, FLOAT32 if single else FLOAT64, order="C")
-    return array if array.flags.aligned else array.copy()
+    dtype = FLOAT32 if single else FLOAT64
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return np.asarray(array, dtype)
+    _core.require_memory(array.size * dtype.itemsize)
+    return np.array(array, dtype, order="C")
 
 
 def _as_array(values: ArrayLike, what: str) -> NDArray[Any]:

@@ -1,8 +1,8 @@
 #include "base/crc.h"
 
 #include "base/cpu.h"
+#include "base/os.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* tables[i][b] is the checksum of the byte b followed by i zero bytes. */
@@ -67,8 +67,8 @@ NZ_INLINE void sum_all(const uint8_t *data, size_t bytes, size_t chunk, uint32_t
 }
 
 void nz_crc_chunks(const void *data, size_t bytes, size_t chunk, uint32_t *sums) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, fill_tables);
+    static nz_once once = NZ_ONCE_INIT;
+    nz_run_once(&once, fill_tables);
 #if defined(__x86_64__)
     if (nz_isa() == NZ_AVX2 || nz_isa() == NZ_AVX512) {
         sum_all(data, bytes, chunk, sums, true);

@@ -2,7 +2,7 @@
 #ifndef NZ_BASE_FILE_H
 #define NZ_BASE_FILE_H
 
-#include "base/common.h"
+#include "base/os.h"
 
 /* From nz_alloc, or a mapped file. */
 struct nz_bytes {
@@ -14,7 +14,7 @@ struct nz_bytes {
 void nz_bytes_free(struct nz_bytes *bytes);
 
 struct nz_reader {
-    int descriptor;
+    nz_file file;
     size_t size;
 };
 
@@ -26,12 +26,12 @@ void nz_reader_close(const struct nz_reader *reader);
 
 /* Replaces a file in one step, by way of a temporary one beside it. */
 struct nz_replacement {
-    int descriptor;
+    nz_file file;
     char *target, *temporary;
 };
 
-/* Follows links, keeps an existing file's permissions, and refuses anything but a regular file.
- * Whether or not it succeeds, nz_replacement_finish must follow. */
+/* Follows links, keeps an existing file's permissions and owner, and refuses anything but a regular
+ * file. Whether or not it succeeds, nz_replacement_finish must follow. */
 bool nz_replacement_start(struct nz_replacement *replacement, const char *path);
 bool nz_replacement_write(const struct nz_replacement *replacement, const void *data, size_t count);
 

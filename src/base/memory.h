@@ -7,12 +7,27 @@
 /* Kernels load whole vectors, so they may read this far past the end of an array. */
 enum { NZ_OVERREAD = 4 * NZ_LINE };
 
-/* Returns a line-aligned array followed by NZ_OVERREAD zero bytes, or NULL. */
+/* Returns a line-aligned array followed by NZ_OVERREAD zero bytes. Returns NULL if malloc fails, or
+ * if filling the array would take more memory than the process has left. */
 void *nz_alloc(size_t count, size_t size);
 void *nz_alloc_zeroed(size_t count, size_t size);
 void nz_free(void *memory);
 
 /* Moves the first `used` elements into an array of `count`. On failure `memory` stays valid. */
 void *nz_grow(void *memory, size_t used, size_t count, size_t size);
+
+/* The memory that the process can still fill, beyond what is reserved. This asks the operating
+ * system, which takes tens of microseconds. */
+size_t nz_available_bytes(void);
+
+/* Whether so many more bytes would fit. A few megabytes are taken to fit without asking. */
+bool nz_memory_fits(size_t bytes);
+
+/* Linux grants memory that it does not have, and kills the process that goes on to fill it. So an
+ * array is reserved from when it is allocated, and later checks count its unwritten part as taken.
+ * nz_alloc does this itself; these calls are for arrays from elsewhere. The first returns false if
+ * the array does not fit. Otherwise the second must follow before the array is freed. */
+bool nz_reserve(void *memory, size_t bytes);
+void nz_unreserve(void *memory, size_t bytes);
 
 #endif

@@ -1,7 +1,7 @@
 #include "base/monitor.h"
 
 #include "base/float_mode.h"
-#include "base/system.h"
+#include "base/os.h"
 
 /* A thread-local variable has a different address in each thread. */
 static const void *this_thread(void) {

@@ -1,14 +1,10 @@
 #include "base/pool.h"
 
 #include "base/float_mode.h"
-#include "base/system.h"
+#include "base/os.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     /* How long an idle thread spins before it sleeps. Waking one takes tens of microseconds, and
@@ -32,50 +28,48 @@ struct loop {
 };
 
 static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t posted, left;
+    nz_mutex lock;
+    nz_condition posted, left;
     struct loop *loops;
     unsigned threads;
     unsigned delaying_forks; /* calls between nz_delay_forks and nz_allow_forks */
     atomic_size_t posts;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
-          .posted = PTHREAD_COND_INITIALIZER,
-          .left = PTHREAD_COND_INITIALIZER};
+} pool = {.lock = NZ_MUTEX_INIT, .posted = NZ_CONDITION_INIT, .left = NZ_CONDITION_INIT};
 
 /* The lock is held for moments only: sleeping on it would cost more than the wait. */
 static void lock(void) {
     for (int tries = 0; tries < 1000; tries++)
-        if (pthread_mutex_trylock(&pool.lock) == 0)
+        if (nz_mutex_try_lock(&pool.lock))
             return;
-    (void)pthread_mutex_lock(&pool.lock);
+    nz_mutex_lock(&pool.lock);
 }
 
 static void unlock(void) {
-    (void)pthread_mutex_unlock(&pool.lock);
+    nz_mutex_unlock(&pool.lock);
 }
 
 /* A forked child has none of the parent's threads, so it starts with an empty pool. */
 static void reset_in_child(void) {
     pool.loops = NULL;
     pool.threads = 0;
-    (void)pthread_cond_init(&pool.posted, NULL);
-    (void)pthread_cond_init(&pool.left, NULL);
+    nz_condition_reset(&pool.posted);
+    nz_condition_reset(&pool.left);
     unlock();
 }
 
 static void prepare_fork(void) {
     lock();
     while (pool.delaying_forks)
-        (void)pthread_cond_wait(&pool.left, &pool.lock);
+        nz_condition_wait(&pool.left, &pool.lock);
 }
 
 static void register_fork_handlers(void) {
-    (void)pthread_atfork(prepare_fork, unlock, reset_in_child);
+    (void)nz_at_fork(prepare_fork, unlock, reset_in_child);
 }
 
 static void handle_forks(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, register_fork_handlers);
+    static nz_once once = NZ_ONCE_INIT;
+    nz_run_once(&once, register_fork_handlers);
 }
 
 void nz_delay_forks(void) {
@@ -88,7 +82,7 @@ void nz_delay_forks(void) {
 void nz_allow_forks(void) {
     lock();
     pool.delaying_forks--;
-    (void)pthread_cond_broadcast(&pool.left);
+    nz_condition_wake_all(&pool.left);
     unlock();
 }
 
@@ -98,7 +92,7 @@ static bool spin_while(const atomic_size_t *value, size_t old) {
     while (atomic_load(value) == old) {
         if (nz_now() > end)
             return false;
-        (void)sched_yield();
+        nz_yield();
     }
     return true;
 }
@@ -123,11 +117,11 @@ static struct loop *wait_for_loop(void) {
         (void)spin_while(&pool.posts, posts);
         lock();
         while (atomic_load(&pool.posts) == posts)
-            (void)pthread_cond_wait(&pool.posted, &pool.lock);
+            nz_condition_wait(&pool.posted, &pool.lock);
     }
 }
 
-static void *serve(void *unused) {
+static void serve(void) {
     nz_set_float_mode(NZ_STANDARD_MODE);
     struct nz_affinity affinity;
     nz_affinity_get(&affinity);
@@ -144,52 +138,28 @@ static void *serve(void *unused) {
         work_on(loop, thread);
         lock();
         atomic_fetch_sub(&loop->helping, 1); /* The loop may vanish from here on. */
-        (void)pthread_cond_broadcast(&pool.left);
+        nz_condition_wake_all(&pool.left);
     }
-    return unused;
-}
-
-/* Called with the lock held. Pool threads block signals, which belong to the program's own threads.
- */
-static void start_threads(unsigned count) {
-    pthread_attr_t attributes;
-    if (pool.threads >= count || pthread_attr_init(&attributes) != 0)
-        return;
-    (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t all;
-    sigset_t old;
-    (void)sigfillset(&all);
-    (void)pthread_sigmask(SIG_SETMASK, &all, &old);
-    pthread_t handle;
-    while (pool.threads < count && pthread_create(&handle, &attributes, serve, NULL) == 0)
-        pool.threads++;
-    (void)pthread_sigmask(SIG_SETMASK, &old, NULL);
-    (void)pthread_attr_destroy(&attributes);
 }
 
 static void post(struct loop *loop) {
     handle_forks();
     nz_affinity_get(&loop->affinity);
     lock();
-    start_threads(loop->team.threads - 1);
+    while (pool.threads < loop->team.threads - 1 && nz_start_thread(serve, STACK_BYTES))
+        pool.threads++;
     loop->later = pool.loops;
     pool.loops = loop;
     atomic_fetch_add(&pool.posts, 1);
     for (unsigned thread = 1; thread < loop->team.threads; thread++)
-        (void)pthread_cond_signal(&pool.posted);
+        nz_condition_wake_one(&pool.posted);
     unlock();
 }
 
 static void sleep_until_report(const struct loop *loop) {
-    struct timespec until;
-    (void)clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += NZ_REPORT_NANOSECONDS;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
     lock();
     if (atomic_load(&loop->helping))
-        (void)pthread_cond_timedwait(&pool.left, &pool.lock, &until);
+        nz_condition_wait_for(&pool.left, &pool.lock, NZ_REPORT_NANOSECONDS);
     unlock();
 }
 
@@ -236,8 +206,8 @@ static void read_environment(void) {
 }
 
 unsigned nz_default_threads(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, read_environment);
+    static nz_once once = NZ_ONCE_INIT;
+    nz_run_once(&once, read_environment);
     const unsigned given = atomic_load(&thread_limit);
     const unsigned limit = given ? given : limit_in_environment;
     return (unsigned)nz_min(nz_usable_cpus(), limit ? limit : NZ_MAX_THREADS);

@@ -3,7 +3,7 @@
 #include "index/change.h"
 
 #include "base/memory.h"
-#include "base/system.h"
+#include "base/os.h"
 
 /* Returns false if memory runs out. The rows were checked when they were added. */
 static bool index_rows(nearz_index *index, size_t indexed) {

@@ -4,12 +4,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/system.h"
 
 enum {
-    /* Below this size, asking the system how much memory is free would take longer than the search.
-     */
-    UNCHECKED_BYTES = 64 << 20,
     ENTRIES_BETWEEN_CHECKS = 1 << 24,
     TYPICAL_NEIGHBOURS = 32, /* assumed until they have been counted */
 };
@@ -81,7 +77,7 @@ static void check_size(void *context) {
     if (counted < check->checked + ENTRIES_BETWEEN_CHECKS)
         return;
     check->checked = counted;
-    if (nz_times(counted, check->entry_bytes) > nz_available_bytes()) {
+    if (!nz_memory_fits(nz_times(counted, check->entry_bytes))) {
         check->too_large = true;
         nz_monitor_cancel(check->monitor);
     }
@@ -119,7 +115,7 @@ static nearz_status list_balls(struct nz_run *run, nearz_radii radii, const int6
     const size_t entries = (size_t)offsets[rows];
     const size_t bytes = nz_times(entries, entry_bytes);
     const bool measured = !search->options.omit_distances;
-    if (bytes <= UNCHECKED_BYTES || bytes <= nz_available_bytes()) {
+    if (nz_memory_fits(bytes)) {
         result->ids = nz_alloc(entries, sizeof *result->ids);
         result->distances = measured ? nz_alloc(entries, distance_bytes(search)) : NULL;
     }

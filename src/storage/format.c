@@ -18,7 +18,7 @@ enum {
 
 _Static_assert((int)PADDING >= (int)NZ_OVERREAD, "a mapped file is read like any other array");
 
-static const char magic[8] = "\x89NEARZ\r\n";
+static const char magic[8] = {'\x89', 'N', 'E', 'A', 'R', 'Z', '\r', '\n'};
 
 static size_t padded(uint64_t bytes) {
     return nz_round_up(bytes, ALIGNMENT) + PADDING;

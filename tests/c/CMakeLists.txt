@@ -28,8 +28,8 @@ foreach(source IN LISTS programs)
   endforeach()
 endforeach()
 if(TARGET test_memory)
-  target_link_options(test_memory PRIVATE LINKER:--wrap=malloc,--wrap=free)
-  foreach(call access clock_gettime close fchmod fstat fsync mmap open pread pthread_create realpath
+  target_link_options(test_memory PRIVATE LINKER:--wrap=malloc,--wrap=free,--wrap=nz_free_bytes)
+  foreach(call access clock_gettime close fchmod fstat fsync mmap open pread pthread_create readlink
                rename stat write)
     target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
   endforeach()

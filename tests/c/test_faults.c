@@ -73,8 +73,8 @@ WRAP(int, access, (const char *path, int mode)) {
     return fails() ? -1 : __real_access(path, mode);
 }
 
-WRAP(char *, realpath, (const char *path, char *resolved)) {
-    return fails() ? NULL : __real_realpath(path, resolved);
+WRAP(ssize_t, readlink, (const char *path, char *to, size_t count)) {
+    return fails() ? -1 : __real_readlink(path, to, count);
 }
 
 WRAP(int, fchmod, (int descriptor, mode_t mode)) {
@@ -235,6 +235,49 @@ static void a_failed_save_leaves_the_old_file_and_nothing_else(void) {
     CHECK(rmdir(own_path()) == 0);
 }
 
+static bool is_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+static void saving_writes_through_links_even_if_they_dangle(void) {
+    nearz_index *index = build_uniform(10);
+    const uint64_t digest = digest_of(build_uniform(10));
+    CHECK(mkdir(own_path(), 0700) == 0 && chdir(own_path()) == 0 && mkdir("inner", 0700) == 0);
+    /* A relative link starts from its own folder. */
+    CHECK(symlink("inner/second", "first") == 0 && symlink("file", "inner/second") == 0);
+    for (int existing = 0; existing < 2; existing++) {
+        CHECK_OK(nearz_index_save(index, "first", NULL));
+        CHECK(is_link("first") && is_link("inner/second") && count_entries("inner") == 2);
+        CHECK(digest_of_file("inner/file") == digest && truncate("inner/file", 0) == 0);
+    }
+    CHECK(symlink("circle", "circle") == 0 && symlink("absent/file", "astray") == 0);
+    CHECK(nearz_index_save(index, "circle", NULL) == NEARZ_ERROR_IO && errno == ELOOP);
+    CHECK(nearz_index_save(index, "astray", NULL) == NEARZ_ERROR_IO && errno == ENOENT);
+    CHECK(is_link("circle") && is_link("astray"));
+    static const char *const made[] = {"circle",     "astray",       "first",
+                                       "inner/file", "inner/second", "inner"};
+    for (size_t i = 0; i < COUNT_OF(made); i++)
+        CHECK(remove(made[i]) == 0);
+    CHECK(chdir("..") == 0 && rmdir(own_path()) == 0);
+    nearz_index_free(index);
+}
+
+/* Only root can give the file away first. Others check that they stay its owner. */
+static void saving_keeps_the_owner_and_the_permissions(void) {
+    nearz_index *index = build_uniform(10);
+    CHECK_OK(nearz_index_save(index, own_path(), NULL));
+    const bool given = chown(own_path(), 1234, 5678) == 0;
+    struct stat old;
+    struct stat now;
+    CHECK(chmod(own_path(), 0640) == 0 && stat(own_path(), &old) == 0);
+    CHECK_OK(nearz_index_save(index, own_path(), NULL));
+    CHECK(stat(own_path(), &now) == 0 && now.st_ino != old.st_ino && now.st_mode == old.st_mode);
+    CHECK(now.st_uid == (given ? 1234 : old.st_uid) && now.st_gid == (given ? 5678 : old.st_gid));
+    CHECK(unlink(own_path()) == 0);
+    nearz_index_free(index);
+}
+
 static void a_failed_load_leaves_nothing(void) {
     nearz_index *index = build_uniform(SAVED_POINTS);
     choppy = true;
@@ -308,6 +351,8 @@ static void a_build_in_many_parts_can_be_cancelled_at_every_report(void) {
 void run_tests(void) {
     RUN(work_goes_on_without_new_threads);
     RUN(a_failed_save_leaves_the_old_file_and_nothing_else);
+    RUN(saving_writes_through_links_even_if_they_dangle);
+    RUN(saving_keeps_the_owner_and_the_permissions);
     RUN(a_failed_load_leaves_nothing);
     RUN(builds_and_searches_can_be_cancelled_at_every_report);
     RUN(a_build_in_many_parts_can_be_cancelled_at_every_report);

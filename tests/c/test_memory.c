@@ -1,4 +1,5 @@
 /* Memory limits, leaks and failed allocations. The linker sends malloc and free through here. */
+#include "base/memory.h"
 #include "support/calls.h"
 #include "support/saved.h"
 
@@ -10,6 +11,7 @@
 
 static atomic_size_t calls, held, peak;
 static atomic_size_t failing_call = SIZE_MAX;
+static atomic_size_t free_bytes = SIZE_MAX / 2; /* what the system is made to report */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 void *__real_malloc(size_t bytes);
@@ -27,6 +29,10 @@ void *__wrap_malloc(size_t bytes) {
 void __wrap_free(void *memory) {
     held -= malloc_usable_size(memory);
     __real_free(memory);
+}
+
+size_t __wrap_nz_free_bytes(void) {
+    return free_bytes;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -395,7 +401,26 @@ static void predictions_hold_one_block_and_survive_failed_allocations(void) {
     free_points(&points);
 }
 
+/* The arrays are too large for malloc to recycle, so their pages start untouched. */
+static void arrays_that_fit_only_one_at_a_time_are_refused(void) {
+    enum { MB = 1 << 20 };
+    const size_t plenty = atomic_exchange(&free_bytes, 100 * MB);
+    CHECK(!nz_alloc(100, MB));
+    char *first = nz_alloc(50, MB);
+    CHECK(first && !nz_alloc(50, MB) && !nz_memory_fits(50 * (size_t)MB) &&
+          nz_memory_fits(9 * (size_t)MB));
+    /* Once it is filled, the system itself counts the first array. */
+    memset(first, 1, 50 * (size_t)MB);
+    char *second = nz_alloc(50, MB);
+    CHECK(second && !nz_alloc(50, MB));
+    nz_free(second);
+    CHECK(nz_memory_fits(50 * (size_t)MB));
+    nz_free(first);
+    free_bytes = plenty;
+}
+
 void run_tests(void) {
+    RUN(arrays_that_fit_only_one_at_a_time_are_refused);
     RUN(changing_and_saving_survive_failed_allocations);
     RUN(ten_thousand_builds_hold_nothing);
     RUN(predictions_hold_one_block_and_survive_failed_allocations);

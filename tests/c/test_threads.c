@@ -1,4 +1,6 @@
 /* Concurrent callers, fork and small stacks. */
+#include "base/os.h"
+#include "index/change.h"
 #include "support/calls.h"
 #include "support/history.h"
 #include "support/saved.h"
@@ -241,6 +243,38 @@ static void a_forked_child_can_build_and_search(void) {
         close_job(&job);
     }
 }
+
+static void *search_once(void *context) {
+    struct job *job = context;
+    check_search("after adding", job->index, &job->request, &job->expected);
+    job->stop = true;
+    return NULL;
+}
+
+/* The first search after an add indexes the new points. A child that found this half done would
+ * wait for ever for a thread that it does not have. */
+static void a_fork_waits_for_a_search_that_is_indexing_added_points(void) {
+    const nearz_points added = make_points(UNIFORM, NEARZ_FLOAT32, 300, 3);
+    for (size_t i = 0; i < added.count * added.dims; i++) /* too far away to be neighbours */
+        set_value((void *)added.data, added.type, i, 100 + value_at(added.data, added.type, i));
+    size_t caught = 0;
+    for (int round = 0; caught < 3 && round < 1000; round++) {
+        struct job job;
+        open_job(&job, NEARZ_ENGINE_ZCURVE + round % 2);
+        CHECK_OK(nearz_index_add(job.index, &(nearz_points){added.data, 1, 3, added.type}));
+        CHECK_OK(nearz_index_add(job.index, &added));
+        CHECK(job.index->changes->indexed < job.index->changes->rows.count);
+        const pthread_t searcher = start_thread(search_once, &job);
+        while (!job.index->changes->indexing && !job.stop)
+            continue;
+        caught += !job.stop;
+        repeat_in_children(&job, 1);
+        CHECK(pthread_join(searcher, NULL) == 0);
+        close_job(&job);
+    }
+    CHECK(caught > 0 || nz_usable_cpus() == 1);
+    free_points(&added);
+}
 #endif
 
 void run_tests(void) {
@@ -251,5 +285,6 @@ void run_tests(void) {
     RUN(a_small_stack_is_enough);
 #ifdef CAN_FORK
     RUN(a_forked_child_can_build_and_search);
+    RUN(a_fork_waits_for_a_search_that_is_indexing_added_points);
 #endif
 }

@@ -49,6 +49,7 @@ endif()
 set(site ${CMAKE_CURRENT_BINARY_DIR}/site)
 file(GLOB binding CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/binding/*.c)
 Python_add_library(emulated_core MODULE WITH_SOABI ${binding})
+target_include_directories(emulated_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(emulated_core PRIVATE emulated nearz::static)
 set_target_properties(emulated_core PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY ${site}/nearz)

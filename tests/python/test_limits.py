@@ -1,5 +1,6 @@
 """Past a limit or the memory at hand, a call is refused and the index stays of use."""
 
+import subprocess
 import sys
 
 import nearz
@@ -44,3 +45,50 @@ for number, (call, kind, words) in enumerate(calls):
 print(len(index), index.query([7.2]).ids)
 """
     assert run_python(code) == "4000000 [7]"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="control groups are Linux's")
+@pytest.mark.parametrize("version", [1, 2])
+def test_refusals_in_a_nearly_full_container(run_python, version):
+    """The child has a mount namespace of its own, in which plain files stand in for the groups'."""
+    private = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*private, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot make a mount namespace")
+    names = {
+        1: ["memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes"],
+        2: ["memory.max", "memory.current"],
+    }
+    code = f"""
+import os, pathlib, pickle, subprocess, nearz, nearz.scipy, numpy as np
+line = np.arange(8e6).reshape(-1, 1)
+index, small = nearz.Index(line), nearz.scipy.KDTree(line[:1300])
+groups = pathlib.Path("/sys/fs/cgroup")
+subprocess.run(["mount", "-t", "tmpfs", "none", groups], check=True)
+(groups / "memory").mkdir()
+for name, text in [("cgroup", "{"4:memory:/" if version == 1 else "0::/"}"), ("meminfo", "")]:
+    (groups / name).write_text(text)
+    real = f"/proc/{{os.getpid()}}/cgroup" if text else "/proc/meminfo"
+    subprocess.run(["mount", "--bind", groups / name, real], check=True)
+limit, usage = (groups / name for name in {names[version]})
+limit.write_text(str(10**10))
+usage.write_text(str(10**10 - 80 * 10**6))
+calls = [
+    lambda: nearz.Index(line),
+    lambda: index.query(line[:1], 5 * 10**6),  # Either of its two arrays would fit alone.
+    lambda: index.graph(1),
+    lambda: index.within(line[:2], 1e9),
+    lambda: index.query(np.broadcast_to(np.int8(0), line.shape)),
+    lambda: index.points(),
+    lambda: index.add([[0.5]]),
+    lambda: pickle.dumps(index),
+    lambda: small.query_pairs(1e9),
+]
+for number, call in enumerate(calls):
+    try:
+        call()
+    except MemoryError:
+        continue
+    raise AssertionError(number)
+print(index.query(line[:1], 10**6).ids[0, -1])
+"""
+    assert run_python(code, prefix=private) == "999999"
