@@ -78,6 +78,7 @@ SAME = {
     "comments among the rows": CLEAN.replace("\n7", '\n# a "note, with, commas\n// x,y\n7') + "%\n",
     "a long block of comments": "# COLUMN 1: 2 3\n" * 400 + CLEAN,
     "pasted from Markdown": f"```csv\n{CLEAN}```\n",
+    "names in angle brackets": CLEAN.replace("x,y", "<OPEN>,<CLOSE>"),
     "units and a rule": CLEAN.replace("y\n", "y\nm,m\n-----,---\n"),
     "quoted blank row": CLEAN.replace("\n7", '\n"",""\n7'),
     "colours are no comments": "c,x,y\n#ff0000,1204.5,-3.25\n#1,7,4.5\n# 5 Elm St,0.125,9\n",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import IO, Any
 
 import numpy as np
@@ -51,7 +52,8 @@ def _to_cells(values: NDArray[Any]) -> pa.ChunkedArray:
 
 def of_fields(source: str, rows: int, names: Sequence[str], fields: Sequence[Any]) -> Table:
     """A table with a column for each of the arrays `fields`, which may hold vectors."""
-    table = Table(source, rows, len(names), names, lambda c: _to_cells(np.asarray(fields[c])))
+    cells = cache(lambda column: _to_cells(np.asarray(fields[column])))
+    table = Table(source, rows, len(names), names, cells)
     vectors = [column for column, field in enumerate(fields) if len(field.shape) > 1]
     table.add_point_columns(find_point_columns(table, vectors))
     return table

@@ -18,8 +18,10 @@ class DeclaredText(TextTable):
         self, text: bytes, source: str, lines_above: int, names: Sequence[str], types: Sequence[Any]
     ) -> None:
         """`text` is what follows the `lines_above`."""
-        lines = text.decode("latin-1").replace("\r", "").removesuffix("\n").encode()
-        data = bytearray(b"\n" * lines_above + lines + b"\n")
+        data = bytearray(b"\n" * lines_above)
+        data += text if text.isascii() else text.decode("latin-1").encode()
+        data = data.replace(b"\r", b"") if b"\r" in data else data
+        data += b"\n"
         layout = Layout(" ", len(names), names, lines_above)
         super().__init__(data, source, layout, TextOptions(decimal=".", quotes=False))
         self._types = types

@@ -39,6 +39,8 @@ def parse(cells: pa.ChunkedArray, decimal: str, *, stated: bool) -> NDArray[np.f
     The other mark may group thousands. In a cell like 1,234 it may as well be a decimal mark typed
     by another hand, so that takes the user's word (`stated`), or another cell like 1,234.5.
     """
+    if len(cells) and " " in (cells[0].as_py() + cells[-1].as_py()):  # Padding is then the rule.
+        cells = pc.utf8_trim_whitespace(cells)
     try:
         values = _parse_plain(cells, decimal)
     except pa.ArrowInvalid:

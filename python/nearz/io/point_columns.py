@@ -15,7 +15,7 @@ from nearz.io.table import Kind, PointColumn, Table
 
 # A vector as JSON, Python, NumPy, PyTorch or PostgreSQL prints it.
 _WRAPPING = r"np\.[a-z]+\d+|array|tensor|dtype=[\w.]+"
-_ITEMS = rf"(?=[^,\s]*\s*[^,\s]+[,\s])(?:[-+.,\deE\s\[\]()]|nan|NaN|inf|null|None|{_WRAPPING})+"
+_ITEMS = rf"(?=\s*+[^,\s]++[,\s])(?:[-+.,\deE\s\[\]()]|nan|NaN|inf|null|None|{_WRAPPING})+"
 _VECTOR = rf"\[{_ITEMS}\]|(?:array|tensor)?\({_ITEMS}\)|\{{{_ITEMS}\}}"
 _FRACTION = r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?"
 _BARE_VECTOR = rf"{_FRACTION}(?:[ ,;]+{_FRACTION})+"

@@ -11,7 +11,7 @@ from pyarrow import csv
 from nearz.io.arrow import own_copy, to_arrow, to_strings
 from nearz.io.errors import InputError
 from nearz.io.layout import Layout
-from nearz.io.lines import NEVER, QUOTED, after_lines, without_padding
+from nearz.io.lines import NEVER, QUOTED, without_padding
 from nearz.io.numbers import NUMBER
 
 _NUMBER = re.compile(NUMBER)
@@ -30,11 +30,15 @@ class Records:
         self.ragged: dict[int, int] = {}  # the number of cells in each row that has another
         self._gaps: list[tuple[int, int]] = []  # a row, and the extra lines just above it
         body = without_padding(body, layout.delimiter)
+        tail = body[-1000:]  # Blank lines at the end are too common to take the slow way for.
+        del body[len(body) - len(tail) + len(tail.rstrip(b"\n")) + 1 :]
         self._quoted = quotes is not False and b'"' in body
+        lines, stray, buffer = body.count(10), self._has_stray_quotes(body), own_copy(body)
+        body.clear()  # The text of a large file is not held twice while it is parsed.
         # Most files have a full row on every line, and need no closer look.
-        cells = None if self._has_stray_quotes(body) else self._parse(body)
-        if cells is None or len(cells) != body.count(10) or self._may_have_gaps(cells[0]):
-            cells = self._parse(self._rows_only(body), ragged=True)
+        cells = None if stray else self._parse(buffer)
+        if cells is None or len(cells) != lines or self._may_have_gaps(cells[0]):
+            cells = self._parse(own_copy(self._rows_only(bytearray(buffer))), ragged=True)
         self.cells: pa.Table = cells
 
     def line(self, row: int) -> int:
@@ -109,12 +113,11 @@ class Records:
                 return False
         return True
 
-    def _parse(self, body: bytearray, *, ragged: bool = False) -> Any:
+    def _parse(self, buffer: pa.Buffer, *, ragged: bool = False) -> Any:
         """The cells. Without `ragged`, None if a row has too few or too many."""
         names = [str(column) for column in range(self._layout.width)]
-        if not body:
+        if not buffer.size:
             return pa.Table.from_arrays([to_strings([])] * len(names), names)
-        buffer = own_copy(body)
 
         def set_aside(row: Any) -> str:
             self.ragged[row.number - 1] = row.actual_columns
@@ -129,12 +132,12 @@ class Records:
             return csv.read_csv(pa.BufferReader(buffer), reading, parsing, strings)
 
         try:
-            return read(max(1 << 20, 256 * after_lines(body, 1)))
+            return read(max(1 << 20, 4096 * len(names)))
         except pa.ArrowInvalid:
             if not ragged:
                 return None
         try:  # Only on one thread does Arrow number the ragged rows. A large block holds any cell.
-            cells = read(len(body), invalid_row_handler=set_aside)
+            cells = read(buffer.size, invalid_row_handler=set_aside)
         except pa.ArrowInvalid as error:
             raise InputError(f"{self._source} has too many uneven rows: {error}"[:300]) from None
         places = np.array(list(self.ragged), np.intp) - np.arange(len(self.ragged))
