@@ -79,14 +79,25 @@ NEARZ_API nearz_status nearz_count_pairs(const nearz_index *index, const nearz_p
                                          nearz_radii radii, const nearz_search_options *options,
                                          int64_t *counts);
 
-/* The same, with each pair counting as the product of its points' weights. Either array may be NULL
- * for weights of 1; `other_weights` goes with `others`. A weight is first rounded to about 2^-61 of
- * the sum of its array's magnitudes; from there on, sums are exact until they are returned. Fails
- * with NEARZ_ERROR_VALUE for a weight that is not finite. */
+/* The same, with each pair counting as the product of its points' weights. `weights` goes by id and
+ * `other_weights` by row of `others`; either may be NULL for weights of 1. Each sum is exact until
+ * it is rounded, once, to the nearest double; one beyond the largest double is infinite. Fails with
+ * NEARZ_ERROR_VALUE for a weight that is not finite, unless its point is hidden or removed. */
 NEARZ_API nearz_status nearz_weigh_pairs(const nearz_index *index, const double *weights,
                                          const nearz_points *others, const double *other_weights,
                                          nearz_radii radii, const nearz_search_options *options,
                                          double *sums);
+
+/* These two give a histogram in place of running totals: each pair counts only for the smallest
+ * radius that holds it, and among equal radii for the first. They fail as the two above do. */
+NEARZ_API nearz_status nearz_count_pairs_by_bin(const nearz_index *index,
+                                                const nearz_points *others, nearz_radii radii,
+                                                const nearz_search_options *options,
+                                                int64_t *counts);
+NEARZ_API nearz_status nearz_weigh_pairs_by_bin(const nearz_index *index, const double *weights,
+                                                const nearz_points *others,
+                                                const double *other_weights, nearz_radii radii,
+                                                const nearz_search_options *options, double *sums);
 
 /* Finds the points whose coordinates are from `low` to `high` on every axis, inclusive, as one row
  * of rising ids without distances. Bounds may be infinite. On a periodic axis and for longitudes

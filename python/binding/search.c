@@ -70,19 +70,22 @@ FUNCTION(count_within) {
 FUNCTION(count_pairs) {
     struct ball ball;
     take_ball(call, &ball);
+    const bool cumulative = take_size(call);
     int64_t *counts = take_output(call);
-    return none_if(
-        RUN(call, nearz_count_pairs(ball.index, ball.queries, ball.radii, &ball.options, counts)));
+    return none_if(RUN(call, (cumulative ? nearz_count_pairs : nearz_count_pairs_by_bin)(
+                                 ball.index, ball.queries, ball.radii, &ball.options, counts)));
 }
 
 FUNCTION(weigh_pairs) {
     struct ball ball;
     take_ball(call, &ball);
+    const bool cumulative = take_size(call);
     const double *weights = take_array(call, 0).data;
     const double *other_weights = take_array(call, 0).data;
     double *sums = take_output(call);
-    return none_if(RUN(call, nearz_weigh_pairs(ball.index, weights, ball.queries, other_weights,
-                                               ball.radii, &ball.options, sums)));
+    return none_if(RUN(call, (cumulative ? nearz_weigh_pairs : nearz_weigh_pairs_by_bin)(
+                                 ball.index, weights, ball.queries, other_weights, ball.radii,
+                                 &ball.options, sums)));
 }
 
 FUNCTION(within) {

@@ -119,6 +119,7 @@ def count_pairs(
     options: _Options,
     others: _Array | None,
     radii: _Array | float,
+    cumulative: bool,
     counts: _Array,
     /,
 ) -> None: ...
@@ -127,6 +128,7 @@ def weigh_pairs(
     options: _Options,
     others: _Array | None,
     radii: _Array | float,
+    cumulative: bool,
     weights: _Array | None,
     other_weights: _Array | None,
     sums: _Array,

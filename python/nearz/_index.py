@@ -274,6 +274,7 @@ class Index(Store):
         *,
         weights: ArrayLike | None = None,
         other_weights: ArrayLike | None = None,
+        cumulative: bool = True,
         mask: ArrayLike | None = None,
         threads: SupportsIndex | None = None,
         progress: Progress | None = None,
@@ -281,13 +282,14 @@ class Index(Store):
         """For each radius, count the pairs within it, in one pass and in this index's metric.
 
         Pairs are between this index and `other` or, without it, those that `pairs` lists.
-        With weights, a pair counts as the product of its points' weights, and sums are float64.
-        The weights of an index's points go by id.
+        Unless `cumulative`, a pair counts only for the smallest radius that holds it.
+        With weights, a pair counts as the product of its points' weights, and each result is the
+        float64 nearest to the exact sum. The weights of an index's points go by id.
         """
         if isinstance(other, Index):
             other, other_weights = other._as_other(self, other_weights)
         array, steps = self._balls(other, radii)
-        common = (self._handle, options(threads, progress, mask), array, steps)
+        common = (self._handle, options(threads, progress, mask), array, steps, bool(cumulative))
         if weights is None and other_weights is None:
             totals = np.empty(np.shape(radii), INT64)
             _core.count_pairs(*common, totals)

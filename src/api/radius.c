@@ -136,36 +136,50 @@ void nearz_pair_list_free(nearz_pair_list *pairs) {
     *pairs = (nearz_pair_list){0};
 }
 
-/* Writes either `counts` or, with the weights, `sums`. */
-static nearz_status count_pairs(const nearz_index *index, const double *weights,
-                                const nearz_points *others, const double *other_weights,
-                                nearz_radii radii, const nearz_search_options *options,
-                                int64_t *counts, double *sums) {
-    if (!counts && !sums && radii.count)
+static nearz_status count_pairs(const nearz_index *index, const nearz_points *others,
+                                const nearz_search_options *options,
+                                struct nz_pair_request request) {
+    NZ_USE_STANDARD_FLOAT_MODE;
+    if (!request.counts && !request.sums && request.radii.count)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result's array must not be NULL");
-    if (other_weights && !others)
+    if (request.other_weights && !others)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "other_weights needs other points");
     struct nz_search search;
-    nearz_status status = nz_check_radii(radii, radii.count);
+    nearz_status status = nz_check_radii(request.radii, request.radii.count);
     if (status || (status = nz_check_and_start(&search, index, others, options)))
         return status;
-    return nz_search_end(&search,
-                         nz_count_pairs(&search, weights, other_weights, radii, counts, sums));
+    return nz_search_end(&search, nz_count_pairs(&search, &request));
 }
 
 nearz_status nearz_count_pairs(const nearz_index *index, const nearz_points *others,
                                nearz_radii radii, const nearz_search_options *options,
                                int64_t *counts) {
-    NZ_USE_STANDARD_FLOAT_MODE;
-    return count_pairs(index, NULL, others, NULL, radii, options, counts, NULL);
+    return count_pairs(index, others, options,
+                       (struct nz_pair_request){radii, true, .counts = counts});
+}
+
+nearz_status nearz_count_pairs_by_bin(const nearz_index *index, const nearz_points *others,
+                                      nearz_radii radii, const nearz_search_options *options,
+                                      int64_t *counts) {
+    return count_pairs(index, others, options,
+                       (struct nz_pair_request){radii, false, .counts = counts});
 }
 
 nearz_status nearz_weigh_pairs(const nearz_index *index, const double *weights,
                                const nearz_points *others, const double *other_weights,
                                nearz_radii radii, const nearz_search_options *options,
                                double *sums) {
-    NZ_USE_STANDARD_FLOAT_MODE;
-    return count_pairs(index, weights, others, other_weights, radii, options, NULL, sums);
+    return count_pairs(index, others, options,
+                       (struct nz_pair_request){radii, true, weights, other_weights, .sums = sums});
+}
+
+nearz_status nearz_weigh_pairs_by_bin(const nearz_index *index, const double *weights,
+                                      const nearz_points *others, const double *other_weights,
+                                      nearz_radii radii, const nearz_search_options *options,
+                                      double *sums) {
+    return count_pairs(
+        index, others, options,
+        (struct nz_pair_request){radii, false, weights, other_weights, .sums = sums});
 }
 
 nearz_status nearz_in_box(const nearz_index *index, const double *low, const double *high,

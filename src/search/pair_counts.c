@@ -1,162 +1,142 @@
 #include "search/pair_counts.h"
 
-#include "base/error.h"
+#include "base/exact_sum.h"
 #include "base/memory.h"
-#include "kernels/pair_counts.h"
+#include "search/pair_weights.h"
 #include "search/run.h"
 
 #include <stdlib.h>
 
-struct step {
-    double limit;
+/* A bin's outer edge. */
+struct edge {
+    double radius;
     size_t place; /* among the radii as they were given */
 };
 
-static int compare_steps(const void *a, const void *b) {
-    const double first = ((const struct step *)a)->limit;
-    const double second = ((const struct step *)b)->limit;
-    return (first > second) - (first < second);
+static int compare_edges(const void *a, const void *b) {
+    const struct edge *first = a;
+    const struct edge *second = b;
+    if (first->radius != second->radius)
+        return first->radius < second->radius ? -1 : 1;
+    return (first->place > second->place) - (first->place < second->place);
 }
 
-/* Weights as integers, in units of 2^exponent. */
-struct weights {
-    int64_t *values;
-    int exponent;
-};
-
-struct tally {
-    struct nz_search *search;
-    nearz_radii radii;
-    struct step *steps;
+struct histogram {
+    struct edge *edges; /* rising */
     double *limits;
-    uint64_t (*sums)[2];
-    struct weights own, other; /* without values where pairs are only counted */
-    int64_t *node_weights;
-    uint8_t *shown; /* by id, for a changed index: the mask, less the removed points */
+    struct nz_pair_counts counts;
 };
 
-/* The unit is as small as keeps any sum of the weights within 62 bits. Hidden points weigh nothing.
- */
-static nearz_status fix_weights(struct nz_search *search, const double *given, size_t count,
-                                const uint8_t *mask, struct weights *weights) {
-    double total = 0;
-    for (size_t i = 0; i < count; i++) {
-        total += mask && !mask[i] ? 0 : given ? fabs(given[i]) : 1;
-        if (!isfinite(total))
-            return NZ_FAIL_AT(NEARZ_ERROR_VALUE, "weights", i, NZ_NO_COLUMN,
-                              "is NaN, infinite or too large");
-    }
-    weights->exponent = total > 0x1p-960 ? ilogb(total) - 61 : -1021;
-    if (!(weights->values = nz_alloc(count, sizeof *weights->values)))
-        return nz_search_step(search, false);
-    const double scale = ldexp(1, -weights->exponent);
-    for (size_t i = 0; i < count; i++)
-        weights->values[i] = mask && !mask[i] ? 0 : llrint((given ? given[i] : 1) * scale);
-    return NEARZ_OK;
-}
-
-static void weigh_nodes(const struct nz_cloud *tree, const int64_t *weights, int64_t *sums) {
-    for (size_t i = 0; i < tree->node_count; i++) {
-        const struct nz_node *node = &tree->nodes[i];
-        sums[i] = 0;
-        for (size_t at = 0; nz_is_leaf(node) && at < node->count; at++)
-            sums[i] += weights[tree->ids[node->begin + at]];
-        for (size_t at = 0; !nz_is_leaf(node) && at < nz_family_size(node->children); at++)
-            sums[i] += sums[nz_family_first(node->children) + at];
-    }
-}
-
-static bool find_shown(struct tally *tally) {
-    const nearz_index *index = tally->search->index;
-    const uint8_t *mask = tally->search->options.mask;
-    if (!(tally->shown = nz_alloc(index->cloud.id_count, 1)))
+static bool make_histogram(struct histogram *histogram, const struct nz_search *search,
+                           nearz_radii radii, const struct nz_weights *weights) {
+    struct nz_pair_counts *counts = &histogram->counts;
+    counts->bins = radii.count;
+    counts->weights = weights ? &weights->for_kernels : NULL;
+    counts->sums_per_bin =
+        weights ? NZ_PRODUCT_TERMS *
+                      (weights->format.bands + weights->for_kernels.query_format.bands - 1)
+                : 1;
+    counts->sums = nz_alloc_zeroed(radii.count, counts->sums_per_bin * sizeof *counts->sums);
+    counts->limits = histogram->limits = nz_alloc(radii.count, sizeof *histogram->limits);
+    histogram->edges = nz_alloc(radii.count, sizeof *histogram->edges);
+    if (!counts->sums || !histogram->limits || !histogram->edges)
         return false;
-    nz_index_mark_live(index, 0, index->cloud.id_count, tally->shown);
-    for (size_t id = 0; mask && id < index->cloud.id_count; id++)
-        tally->shown[id] &= mask[id] != 0;
+    for (size_t i = 0; i < radii.count; i++)
+        histogram->edges[i] = (struct edge){radii.values[i], i};
+    qsort(histogram->edges, radii.count, sizeof *histogram->edges, compare_edges);
+    for (size_t i = 0; i < radii.count; i++)
+        histogram->limits[i] = nz_search_limit(search, histogram->edges[i].radius);
     return true;
 }
 
-static nearz_status take_weights(struct tally *tally, const double *own, const double *other) {
-    struct nz_search *search = tally->search;
-    const struct nz_cloud *cloud = &search->index->cloud;
-    nearz_status status =
-        fix_weights(search, own, cloud->id_count,
-                    tally->shown ? tally->shown : search->options.mask, &tally->own);
-    if (!status && !search->own)
-        status = fix_weights(search, other, search->queries.count, NULL, &tally->other);
-    if (status || !(tally->node_weights = nz_alloc(cloud->node_count, sizeof *tally->node_weights)))
-        return status ? status : nz_search_step(search, false);
-    weigh_nodes(cloud, tally->own.values, tally->node_weights);
-    search->options.mask = NULL;
-    return NEARZ_OK;
-}
-
-static bool fill_sums(struct tally *tally) {
-    struct nz_search *search = tally->search;
-    const size_t count = tally->radii.count;
-    tally->steps = nz_alloc(count, sizeof *tally->steps);
-    tally->limits = nz_alloc(count, sizeof *tally->limits);
-    tally->sums = nz_alloc_zeroed(count, sizeof *tally->sums);
-    if (!tally->steps || !tally->limits || !tally->sums)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        tally->steps[i] = (struct step){nz_search_limit(search, tally->radii.values[i]), i};
-    qsort(tally->steps, count, sizeof *tally->steps, compare_steps);
-
-    const struct nz_pair_counts parameters = {count,
-                                              tally->limits,
-                                              tally->own.values,
-                                              search->own ? tally->own.values : tally->other.values,
-                                              tally->node_weights,
-                                              tally->sums};
+static bool run_kernels(struct nz_search *search, const struct nz_pair_counts *counts) {
     struct nz_run run = {search, nz_search_question(search, 0, search->queries.count),
                          .neighbours = 32};
     run.question.kernels = search->kernels->pair_counts;
-    run.question.parameters = &parameters;
-    for (size_t i = 0; i < count; i++)
-        run.question.limit = tally->limits[i] = tally->steps[i].limit;
-    return !count || !run.question.count || !run.question.points->count || nz_run(&run);
+    run.question.parameters = counts;
+    run.question.limit = counts->limits[counts->bins - 1];
+    run.question.self = search->own ? NZ_SELF_PAIRED : NZ_SELF_UNKNOWN;
+    return nz_run(&run);
 }
 
-/* Among the index's own points, each pair was met from both ends and each point met itself. */
-static void write_totals(const struct tally *tally, int64_t *counts, double *sums) {
-    const struct nz_search *search = tally->search;
-    const int64_t *weights = tally->own.values;
-    const uint8_t *mask = tally->shown ? tally->shown : search->options.mask;
-    __int128 total = 0;
-    for (size_t id = 0; search->own && id < search->queries.count; id++)
-        total -= weights ? (__int128)weights[id] * weights[id] : !mask || mask[id];
-    const int exponent = tally->own.exponent + (search->own ? tally->own : tally->other).exponent;
-    for (size_t i = 0; i < tally->radii.count; i++) {
-        total += (__int128)((unsigned __int128)tally->sums[i][1] << 64 | tally->sums[i][0]);
-        const __int128 pairs = search->own ? total / 2 : total;
-        if (sums)
-            sums[tally->steps[i].place] = ldexp((double)pairs, exponent);
-        else if (counts)
-            counts[tally->steps[i].place] = (int64_t)pairs;
+/* A tree is walked once for each band that has weights, and each walk measures only that band's
+ * points. Ordinary weights are all in one band. */
+static bool fill_histogram(struct nz_search *search, const struct nz_pair_counts *counts,
+                           struct nz_weights *weights) {
+    if (!counts->bins || !search->queries.count || !search->index->cloud.count)
+        return true;
+    if (!weights || !weights->nodes)
+        return run_kernels(search, counts);
+    size_t walks = 0;
+    for (size_t band = 0; band < weights->format.bands; band++)
+        walks += nz_weights_have_band(weights, band);
+    search->monitor.passes = walks;
+    for (size_t band = 0; band < weights->format.bands; band++) {
+        if (!nz_weights_have_band(weights, band))
+            continue;
+        nz_weights_choose_band(weights, band);
+        if (!run_kernels(search, counts))
+            return false;
+    }
+    return true;
+}
+
+static void write_counts(const struct histogram *histogram, bool cumulative, int64_t *results) {
+    uint64_t total = 0;
+    for (size_t bin = 0; bin < histogram->counts.bins; bin++) {
+        total = (cumulative ? total : 0) + histogram->counts.sums[bin][0];
+        results[histogram->edges[bin].place] = (int64_t)total;
     }
 }
 
-nearz_status nz_count_pairs(struct nz_search *search, const double *weights,
-                            const double *other_weights, nearz_radii radii, int64_t *counts,
-                            double *sums) {
-    struct tally tally = {.search = search, .radii = radii};
-    nearz_status status = NEARZ_OK;
-    if (search->index->changes && (sums || search->own))
-        status = nz_search_step(tally.search, find_shown(&tally));
-    if (!status && sums)
-        status = take_weights(&tally, weights, other_weights);
-    if (!status && fill_sums(&tally))
-        write_totals(&tally, counts, sums);
-    else if (!status)
-        status = nz_search_step(tally.search, false);
-    nz_free(tally.shown);
-    nz_free(tally.steps);
-    nz_free(tally.limits);
-    nz_free(tally.sums);
-    nz_free(tally.own.values);
-    nz_free(tally.other.values);
-    nz_free(tally.node_weights);
+/* How far up one of a bin's sums lies, in bits. */
+static size_t shift_of(const struct nz_weights *weights, size_t sum) {
+    const unsigned limb_bits = weights->format.limb_bits;
+    return sum / NZ_PRODUCT_TERMS * nz_band_bits(limb_bits) + sum % NZ_PRODUCT_TERMS * limb_bits;
+}
+
+/* This is the only place where a weighted count is rounded. */
+static void write_sums(const struct histogram *histogram, const struct nz_weights *weights,
+                       bool cumulative, double *results) {
+    const struct nz_pair_counts *counts = &histogram->counts;
+    const int exponent = weights->format.exponent + weights->for_kernels.query_format.exponent;
+    struct nz_exact_sum total;
+    for (size_t bin = 0; bin < counts->bins; bin++) {
+        if (!bin || !cumulative)
+            nz_exact_sum_start(&total, shift_of(weights, counts->sums_per_bin - 1));
+        for (size_t i = 0; i < counts->sums_per_bin; i++) {
+            const uint64_t *words = counts->sums[bin * counts->sums_per_bin + i];
+            nz_exact_sum_add(&total, (__int128)((unsigned __int128)words[1] << 64 | words[0]),
+                             shift_of(weights, i));
+        }
+        results[histogram->edges[bin].place] = nz_exact_sum_round(&total, exponent);
+    }
+}
+
+/* `weights` is NULL for plain counts. */
+static bool count(struct nz_search *search, const struct nz_pair_request *request,
+                  struct nz_weights *weights) {
+    struct histogram histogram = {0};
+    const bool done = make_histogram(&histogram, search, request->radii, weights) &&
+                      fill_histogram(search, &histogram.counts, weights);
+    if (done && weights)
+        write_sums(&histogram, weights, request->cumulative, request->sums);
+    else if (done)
+        write_counts(&histogram, request->cumulative, request->counts);
+    nz_free(histogram.edges);
+    nz_free(histogram.limits);
+    nz_free(histogram.counts.sums);
+    return done;
+}
+
+nearz_status nz_count_pairs(struct nz_search *search, const struct nz_pair_request *request) {
+    if (!request->sums)
+        return nz_search_step(search, count(search, request, NULL));
+    struct nz_weights weights = {0};
+    nearz_status status =
+        nz_weights_prepare(&weights, search, request->weights, request->other_weights);
+    if (!status)
+        status = nz_search_step(search, count(search, request, &weights));
+    nz_weights_free(&weights);
     return status;
 }

@@ -6,9 +6,16 @@
 
 #include <nearz/radius.h>
 
-/* Writes either `counts` or, with the weights, `sums`. The radii have been checked. */
-nearz_status nz_count_pairs(struct nz_search *search, const double *weights,
-                            const double *other_weights, nearz_radii radii, int64_t *counts,
-                            double *sums);
+struct nz_pair_request {
+    nearz_radii radii;
+    bool cumulative; /* whether a result also has the pairs of all the smaller radii */
+    const double *weights, *other_weights;
+    /* The results go to one of these. Weights count only for the sums. */
+    int64_t *counts;
+    double *sums;
+};
+
+/* The radii have been checked. */
+nearz_status nz_count_pairs(struct nz_search *search, const struct nz_pair_request *request);
 
 #endif

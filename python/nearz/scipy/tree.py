@@ -184,12 +184,15 @@ class cKDTree(Attributes):
             sides.reverse()
         (indexed, own), (asking, others) = sides
         counts = indexed._index(p).count_pairs(
-            radii, _points_of(asking), weights=own, other_weights=others, threads=self._threads
+            radii,
+            _points_of(asking),
+            weights=own,
+            other_weights=others,
+            cumulative=cumulative,
+            threads=self._threads,
         )
         if np.ndim(r) == 0:
             return counts.item() if counts.dtype == INT64 else counts[0]
-        if not cumulative:
-            counts[1:] -= counts[:-1].copy()
         return counts
 
     def sparse_distance_matrix(

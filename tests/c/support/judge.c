@@ -243,6 +243,29 @@ static double *make_weights(uint64_t seed, size_t count) {
     return weights;
 }
 
+/* The bins must add up to the running totals. These weights are so short that no sum is rounded. */
+static void judge_bins(const struct trial *trial, nearz_radii radii, const double *weights,
+                       const double *other_weights, const int64_t *counts, const double *sums) {
+    const nearz_points *others = trial->ranking->queries;
+    int64_t *bin_counts = allocate(radii.count, sizeof *bin_counts);
+    double *bin_sums = allocate(radii.count, sizeof *bin_sums);
+    CHECK_OK(nearz_count_pairs_by_bin(trial->index, others, radii, &trial->options, bin_counts));
+    CHECK_OK(nearz_weigh_pairs_by_bin(trial->index, weights, others, other_weights, radii,
+                                      &trial->options, bin_sums));
+    for (size_t i = 0; i < radii.count; i++) {
+        int64_t count = 0;
+        double sum = 0;
+        for (size_t bin = 0; bin < radii.count; bin++) {
+            count += radii.values[bin] <= radii.values[i] ? bin_counts[bin] : 0;
+            sum += radii.values[bin] <= radii.values[i] ? bin_sums[bin] : 0;
+        }
+        CHECK_THAT(count == counts[i] && sum == sums[i], "the bins up to %a do not add up",
+                   radii.values[i]);
+    }
+    free(bin_sums);
+    free(bin_counts);
+}
+
 void judge_pair_counts(const struct trial *trial, nearz_radii radii) {
     const struct ranking *ranking = trial->ranking;
     const nearz_points *others = ranking->queries;
@@ -253,6 +276,7 @@ void judge_pair_counts(const struct trial *trial, nearz_radii radii) {
     CHECK_OK(nearz_count_pairs(trial->index, others, radii, &trial->options, counts));
     CHECK_OK(nearz_weigh_pairs(trial->index, weights, others, others ? row_weights : NULL, radii,
                                &trial->options, sums));
+    judge_bins(trial, radii, weights, others ? row_weights : NULL, counts, sums);
     struct neighbour *expected = make_room(trial);
     for (size_t step = 0; step < radii.count; step++) {
         int64_t count = 0;
