@@ -10,6 +10,7 @@ add_compile_options(--fmad=false --prec-sqrt=true --ftz=false --default-stream=l
 
 add_library(nearz_cuda OBJECT ${sources} nvidia/runtime.cu)
 if(NEARZ_TESTS)
+  # 8.6 holds the fewest blocks on a multiprocessor, which the launch bounds must allow for.
   add_library(nearz_ptx OBJECT search.cpp)
-  set_target_properties(nearz_ptx PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 90-virtual)
+  set_target_properties(nearz_ptx PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 86-virtual)
 endif()

@@ -11,7 +11,7 @@ namespace {
 
 thread_local Failure last_failure;
 
-template <class Work> nearz_status attempt(Work work) noexcept {
+template <class Work> nearz_status catch_failure(Work work) noexcept {
     try {
         work();
         return NEARZ_OK;
@@ -23,60 +23,72 @@ template <class Work> nearz_status attempt(Work work) noexcept {
     return last_failure.status;
 }
 
-// A negative device is the thread's current one, which it gets back afterwards. Even after a
-// failure, no kernel is left to touch the caller's arrays.
-template <class Work> nearz_status on_device(int device, Work work) noexcept {
-    int before = HOST;
-    const nearz_status status = attempt([&] {
-        const int count = device_count();
-        if (device >= count)
-            fail(NEARZ_ERROR_DEVICE, "there is no CUDA device %d: the last is %d", device,
-                 count - 1);
-        before = current_device();
-        if (device >= 0 && device != before)
-            set_device(device);
-        work();
-        wait();
-    });
-    const Failure cause = last_failure;
-    if (status && before != HOST)
-        attempt(wait);
-    if (before != HOST && device >= 0 && device != before)
-        attempt([&] { set_device(before); });
-    last_failure = cause;
-    return status;
+// A negative number stands for the thread's current device.
+int resolve_device(int device) {
+    const int count = device_count();
+    if (device >= count)
+        fail(NEARZ_ERROR_DEVICE, "there is no CUDA device %d: the last is %d", device, count - 1);
+    return device < 0 ? current_device() : device;
 }
 
-// On the device that holds either array, if any does.
+// Even after a failure, no kernel is left running that could touch the caller's arrays.
+template <class Work> nearz_status on_device(int device, Work work) noexcept {
+    return catch_failure([&] {
+        const DeviceScope scope(resolve_device(device));
+        try {
+            work();
+            wait();
+        } catch (...) {
+            catch_failure(wait);
+            throw;
+        }
+    });
+}
+
+// Works on the device that holds either array, or else on the current one.
 template <class Work>
-nearz_status beside(const void *array, const void *other, Work work) noexcept {
+nearz_status on_device_of(const void *array, const void *other, Work work) noexcept {
     int device = HOST;
-    const nearz_status status = attempt([&] {
+    const nearz_status status = catch_failure([&] {
         device = device_of(array);
         device = device == HOST ? device_of(other) : device;
     });
     return status ? status : on_device(device, work);
 }
 
+// A garbage collector may free an index or an array at any moment, even while the program captures
+// a CUDA graph. Synchronising the device would spoil that capture, so neither function does.
 void destroy(Cloud *cloud) {
-    on_device(cloud->device, [&] { delete std::exchange(cloud, nullptr); });
-    delete cloud; // if the device is lost
+    catch_failure([&] {
+        const DeviceScope scope(cloud->device);
+        delete std::exchange(cloud, nullptr);
+        if (!stream_is_blocked())
+            wait(); // This lets the pool give the memory back.
+    });
+    delete cloud; // It is still there if the device has failed.
 }
 
-nearz_status build(const nearz_points *points, bool tree, nz_cuda_gate gate, int *device,
+void free_array(void *memory) {
+    catch_failure([&] {
+        const DeviceScope scope(resolve_device(device_of(memory)));
+        release_for_caller(memory);
+    });
+}
+
+nearz_status build(const nearz_points *points, bool tree, nz_cuda_validator validator, int *device,
                    Cloud **result) {
     const auto work = [&] {
         auto cloud = std::make_unique<Cloud>();
         *device = cloud->device = current_device();
-        build_cloud(*points, tree, gate, *cloud);
+        build_cloud(*points, tree, validator, *cloud);
         wait();
         *result = cloud.release();
     };
-    return *device < 0 ? beside(points->data, nullptr, work) : on_device(*device, work);
+    return *device < 0 ? on_device_of(points->data, nullptr, work) : on_device(*device, work);
 }
 
-nearz_status search_block(const Cloud *cloud, const nz_cuda_job *job) {
-    return on_device(cloud->device, [&] { search(*cloud, *job); });
+nearz_status search_batch(const Cloud *cloud, const nz_cuda_batch *batch) {
+    return on_device(cloud->device, [&] { search(*cloud, *batch); });
 }
 
 nearz_status copy_rows(const Cloud *cloud, void *to) {
@@ -86,7 +98,7 @@ nearz_status copy_rows(const Cloud *cloud, void *to) {
         rows.data = output.get();
         if (rows.count)
             copy_points(*cloud, 0, rows);
-        output.deliver();
+        output.copy_back();
     });
 }
 
@@ -95,30 +107,21 @@ size_t cloud_bytes(const Cloud *cloud) {
 }
 
 nearz_status allocate_array(int device, size_t bytes, void **memory) {
-    return on_device(device, [&] {
-        Buffer<char> array = make_buffer<char>(bytes);
-        wait();
-        *memory = array.release();
-    });
-}
-
-// The pool would hand the memory out again at once, though other streams may still be reading it.
-void free_array(void *memory) {
-    beside(memory, nullptr, [&] {
-        const Buffer<void> array(memory);
-        wait_for_all();
+    return catch_failure([&] {
+        const DeviceScope scope(resolve_device(device));
+        *memory = bytes ? allocate_for_caller(bytes) : nullptr;
     });
 }
 
 nearz_status copy_array(void *to, const void *from, size_t bytes) {
-    return beside(to, from, [&] { copy(to, from, bytes); });
+    return on_device_of(to, from, [&] { copy(to, from, bytes); });
 }
 
 const char *message() {
     return last_failure.message;
 }
 
-const nz_cuda functions = {build,          search_block, copy_rows,  cloud_bytes, destroy,
+const nz_cuda functions = {build,          search_batch, copy_rows,  cloud_bytes, destroy,
                            allocate_array, free_array,   copy_array, message};
 
 } // namespace

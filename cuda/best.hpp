@@ -7,13 +7,15 @@
 #ifndef NZ_CUDA_BEST_HPP
 #define NZ_CUDA_BEST_HPP
 
+#include "refine.hpp"
 #include "task.hpp"
 
 namespace nz {
 
+// The sizes of K that are compiled. The smaller one needs fewer registers.
 constexpr unsigned FEW_SLOTS = 8;
 constexpr unsigned MANY_SLOTS = 32;
-// Candidates offered between looks at the queues.
+// Candidates offered between checks of the queues. More save votes, but need longer queues.
 constexpr unsigned STEP = 4;
 
 constexpr NZ_ANYWHERE int log2_of(unsigned power) {
@@ -88,7 +90,7 @@ template <class Real, unsigned K> class Best {
             // Slots to spare hold the least possible value, so that the worst is always the last.
             NZ_UNROLLED
             for (unsigned i = 0; i < K; i++)
-                kept[i] = {i < K - wanted ? 0 : task.limit, i < K - wanted ? 0 : NO_ID};
+                kept[i] = {i < K - wanted ? LEAST : task.limit, i < K - wanted ? 0 : NO_ID};
             source.restart();
             collect(source, static_cast<unsigned>(nz_min(wanted / 2, QUEUE - STEP)));
             write(task.table, column, wanted);
@@ -97,8 +99,11 @@ template <class Real, unsigned K> class Best {
     }
 
   private:
-    // One loop, so that the networks are compiled once.
-    template <class Source> NZ_DEVICE void collect(Source &source, unsigned patience) {
+    static constexpr Real LEAST = Tiny<Real>::ZERO; // No distance is below this, refined or not.
+
+    // The queues are merged once any lane has more than `most_waiting`, and at the end. Both go
+    // through one call, so that the sorting networks are compiled once.
+    template <class Source> NZ_DEVICE void collect(Source &source, unsigned most_waiting) {
         unsigned at = 0;
         unsigned size = 0;
         do {
@@ -109,12 +114,12 @@ template <class Real, unsigned K> class Best {
             if (size)
                 offer(source, at);
             at += STEP;
-            if (warp::any(waiting > (size ? patience : 0)))
+            if (warp::any(waiting > (size ? most_waiting : 0)))
                 merge();
         } while (size);
     }
 
-    // Ids are left for merge() to judge.
+    // This tests only distances. merge() settles ties by id, and drops the query's own point.
     template <class Source> NZ_DEVICE void offer(const Source &source, unsigned first) {
         Neighbour<Real> offered[STEP];
         NZ_UNROLLED
@@ -142,8 +147,9 @@ template <class Real, unsigned K> class Best {
         sort_bitonic(kept);
     }
 
-    // Through the queues, so that neighbouring lanes write neighbouring slots of one row. Each slot
-    // is turned by its number, which keeps both steps free of bank conflicts.
+    // Results pass through the queues' memory, so that neighbouring lanes write neighbouring slots
+    // of one row. Each slot is rotated by its number, which keeps both steps free of bank
+    // conflicts.
     NZ_DEVICE void write(const Table<Real> &table, unsigned column, unsigned wanted) {
         const unsigned lane = warp::lane();
         const unsigned slot = lane % QUEUE;
@@ -166,7 +172,7 @@ template <class Real, unsigned K> class Best {
     uint32_t self;
     unsigned used_lanes;
     unsigned waiting = 0;
-    Neighbour<Real> floor = {0, 0}; // the least that this pass may keep
+    Neighbour<Real> floor = {LEAST, 0}; // the least that this pass may keep
     Neighbour<Real> kept[K];
 };
 

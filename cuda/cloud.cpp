@@ -4,9 +4,9 @@ namespace nz {
 namespace {
 
 // Families are cells of the curve too, so their boxes never overlap. But data of many scales would
-// make a chain of them: past these limits, nodes are simply taken NZ_FANOUT at a time. That adds
-// seven tiers at most, so a search's stack of 32 is enough.
-constexpr size_t MOST_CUT_TIERS = 24;
+// nest them very deeply, so past these limits nodes are grouped NZ_FANOUT at a time. That adds
+// seven levels at most, so a search's stack of 32 is enough.
+constexpr size_t MOST_CUT_LEVELS = 24;
 constexpr size_t MOST_NODES_PER_LEAF = 8;
 
 Buffer<uint16_t> cuts_between(const Cells &cells, const uint16_t *finer, bool evenly) {
@@ -16,34 +16,34 @@ Buffer<uint16_t> cuts_between(const Cells &cells, const uint16_t *finer, bool ev
     const uint32_t *starts = cells.starts.get();
     for_each(
         count + 1, NZ_LAMBDA(size_t i) {
-            const bool ruled = evenly && i > 0 && i < count;
-            cuts[i] = ruled ? 1 + lowest_bit(static_cast<uint32_t>(i)) : finer[starts[i]];
+            const bool by_position = evenly && i > 0 && i < count;
+            cuts[i] = by_position ? 1 + lowest_bit(static_cast<uint32_t>(i)) : finer[starts[i]];
         });
     return result;
 }
 
-// Returns the families of each tier but the highest, which is one.
-std::vector<Cells> plan_tiers(Cloud &cloud) {
+// Returns the families of each level. The highest level is a single family, and is left out.
+std::vector<Cells> plan_levels(Cloud &cloud) {
     std::vector<Cells> families;
     Buffer<uint16_t> cuts = std::move(cloud.order.cuts);
-    const Cells *tier = &cloud.order.leaves;
-    cloud.tiers = {0, tier->count};
-    while (tier->count > NZ_FANOUT) {
-        const bool evenly = families.size() >= MOST_CUT_TIERS ||
-                            cloud.tiers.back() > MOST_NODES_PER_LEAF * cloud.order.leaves.count;
-        cuts = cuts_between(*tier, cuts.get(), evenly);
-        tier = &families.emplace_back(cut_cells(cuts.get(), tier->count, NZ_FANOUT));
-        cloud.tiers.push_back(cloud.tiers.back() + tier->count);
+    const Cells *level = &cloud.order.leaves;
+    cloud.levels = {0, level->count};
+    while (level->count > NZ_FANOUT) {
+        const bool evenly = families.size() >= MOST_CUT_LEVELS ||
+                            cloud.levels.back() > MOST_NODES_PER_LEAF * cloud.order.leaves.count;
+        cuts = cuts_between(*level, cuts.get(), evenly);
+        level = &families.emplace_back(cut_cells(cuts.get(), level->count, NZ_FANOUT));
+        cloud.levels.push_back(cloud.levels.back() + level->count);
     }
-    if (cloud.tiers.back() > UINT32_MAX / NZ_FANOUT)
-        fail(NEARZ_ERROR_LIMIT, "a tree of %zu nodes is too large", cloud.tiers.back());
-    cloud.top = nz_family_of(cloud.tiers[families.size()], tier->count);
+    if (cloud.levels.back() > UINT32_MAX / NZ_FANOUT)
+        fail(NEARZ_ERROR_LIMIT, "a tree of %zu nodes is too large", cloud.levels.back());
+    cloud.top = nz_family_of(cloud.levels[families.size()], level->count);
     return families;
 }
 
 Bounds make_bounds(const Cloud &cloud) {
     Bounds bounds;
-    bounds.boxes = {nullptr, cloud.tiers.back(), 2 * cloud.points.dims, cloud.points.wide};
+    bounds.boxes = {nullptr, cloud.levels.back(), 2 * cloud.points.dims, cloud.points.doubles};
     bounds.nodes = make_buffer<nz_node>(bounds.boxes.count);
     bounds.memory = make_buffer<char>(bytes_of(bounds.boxes));
     bounds.boxes.data = bounds.memory.get();
@@ -57,12 +57,12 @@ void link_nodes(const Cloud &cloud, const std::vector<Cells> &families) {
         cloud.order.leaves.count, NZ_LAMBDA(size_t i) {
             nodes[i] = {starts[i], starts[i + 1] - starts[i], 0, 0};
         });
-    for (size_t tier = 0; tier < families.size(); tier++) {
-        const size_t children = cloud.tiers[tier];
-        const size_t parents = cloud.tiers[tier + 1];
-        starts = families[tier].starts.get();
+    for (size_t level = 0; level < families.size(); level++) {
+        const size_t children = cloud.levels[level];
+        const size_t parents = cloud.levels[level + 1];
+        starts = families[level].starts.get();
         for_each(
-            families[tier].count, NZ_LAMBDA(size_t i) {
+            families[level].count, NZ_LAMBDA(size_t i) {
                 const size_t size = starts[i + 1] - starts[i];
                 const size_t first = children + starts[i];
                 const uint32_t begin = nodes[first].begin;
@@ -75,7 +75,7 @@ void link_nodes(const Cloud &cloud, const std::vector<Cells> &families) {
 }
 
 // Fills in a node's bounds on one axis, and its least id, from its points or its children.
-struct Encloser {
+struct NodeBounder {
     Rows points, boxes;
     nz_node *nodes;
     const uint32_t *ids;
@@ -109,14 +109,14 @@ struct Encloser {
 };
 
 void enclose_nodes(const Cloud &cloud, const uint8_t *mask, const Bounds &bounds) {
-    for (size_t tier = 0; tier + 1 < cloud.tiers.size(); tier++)
-        for_each((cloud.tiers[tier + 1] - cloud.tiers[tier]) * cloud.points.dims,
-                 Encloser{cloud.points, bounds.boxes, bounds.nodes.get(), cloud.order.ids.get(),
-                          mask, cloud.tiers[tier]});
+    for (size_t level = 0; level + 1 < cloud.levels.size(); level++)
+        for_each((cloud.levels[level + 1] - cloud.levels[level]) * cloud.points.dims,
+                 NodeBounder{cloud.points, bounds.boxes, bounds.nodes.get(), cloud.order.ids.get(),
+                             mask, cloud.levels[level]});
 }
 
-void build_tree(Rows given, const nz_cuda_gate &gate, Cloud &cloud) {
-    cloud.order = order_rows(given, survey(given, gate), NZ_LEAF);
+void build_tree(Rows given, const nz_cuda_validator &validator, Cloud &cloud) {
+    cloud.order = order_rows(given, validate_rows(given, validator).box, NZ_LEAF);
     const Rows points = cloud.points;
     const uint32_t *ids = cloud.order.ids.get();
     for_each(
@@ -124,7 +124,7 @@ void build_tree(Rows given, const nz_cuda_gate &gate, Cloud &cloud) {
             for (size_t axis = 0; axis < points.dims; axis++)
                 points.set(i, axis, given.at<double>(ids[i], axis));
         });
-    const std::vector<Cells> families = plan_tiers(cloud);
+    const std::vector<Cells> families = plan_levels(cloud);
     cloud.bounds = make_bounds(cloud);
     link_nodes(cloud, families);
     enclose_nodes(cloud, nullptr, cloud.bounds);
@@ -132,7 +132,8 @@ void build_tree(Rows given, const nz_cuda_gate &gate, Cloud &cloud) {
 
 } // namespace
 
-void build_cloud(const nearz_points &points, bool tree, const nz_cuda_gate &gate, Cloud &cloud) {
+void build_cloud(const nearz_points &points, bool tree, const nz_cuda_validator &validator,
+                 Cloud &cloud) {
     cloud.points = rows_of(nullptr, points);
     if (points.count == 0)
         return;
@@ -141,17 +142,17 @@ void build_cloud(const nearz_points &points, bool tree, const nz_cuda_gate &gate
     cloud.points.data = cloud.memory.get();
     if (tree) {
         const Input input(points.data, bytes, "points");
-        build_tree(rows_of(input.get(), points), gate, cloud);
+        build_tree(rows_of(input.get(), points), validator, cloud);
     } else {
         (void)is_resident(points.data, "points"); // Refuses another device's, as for a tree.
         copy(cloud.points.data, points.data, bytes);
-        survey(cloud.points, gate);
+        validate_rows(cloud.points, validator);
     }
 }
 
 Bounds bounds_under(const Cloud &cloud, const uint8_t *mask) {
     Bounds bounds = make_bounds(cloud);
-    copy(bounds.nodes.get(), cloud.bounds.nodes.get(), cloud.tiers.back() * sizeof(nz_node));
+    copy(bounds.nodes.get(), cloud.bounds.nodes.get(), cloud.levels.back() * sizeof(nz_node));
     enclose_nodes(cloud, mask, bounds);
     return bounds;
 }

@@ -24,8 +24,8 @@ struct nz_cuda_cloud {
     nz::Rows points = {}; // in the tree's order, if there is one
 
     nz::Order order;
-    std::vector<size_t>
-        tiers; // where each starts among the nodes, from the leaves up; then the end
+    // The first node of each level, from the leaves up, and then the number of nodes.
+    std::vector<size_t> levels;
     nz::Bounds bounds;
     nz_family top = 0;
 };
@@ -34,9 +34,11 @@ namespace nz {
 
 using Cloud = nz_cuda_cloud;
 
-void build_cloud(const nearz_points &points, bool tree, const nz_cuda_gate &gate, Cloud &cloud);
+void build_cloud(const nearz_points &points, bool tree, const nz_cuda_validator &validator,
+                 Cloud &cloud);
 
-// A tree's bounds around only the points that a mask shows. Boxes of none are inside out.
+// A tree's bounds around only the points that a mask shows. A node without any has lower bounds
+// above its upper ones, so every search passes it by.
 Bounds bounds_under(const Cloud &cloud, const uint8_t *mask);
 
 // Writes the points with ids from `first` on.

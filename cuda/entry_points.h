@@ -16,29 +16,40 @@ enum { NZ_CUDA_TREE_DIMS = 8 };
 /* An index's points and tree, on one device. */
 struct nz_cuda_cloud;
 
-/* Rows are checked by the box around them, so that they need not come to the host. */
-struct nz_cuda_gate {
-    double *box; /* gets lower bounds, then upper bounds; not finite if some value is not */
-    bool (*admits)(void *context); /* if not, the call ends with NEARZ_ERROR_VALUE */
+enum nz_cuda_verdict {
+    NZ_CUDA_INVALID, /* ends the call with NEARZ_ERROR_VALUE */
+    NZ_CUDA_ORDINARY,
+    NZ_CUDA_TINY, /* valid, but squared differences may underflow */
+};
+
+/* The host validates rows from a summary, so that the rows themselves can stay on the device. */
+struct nz_cuda_validator {
+    /* Gets the rows' lower bounds and then their upper bounds. Some bound is not finite if some
+     * value is not. */
+    double *box;
+    /* Also takes the smallest magnitude other than 0, or 1 if that is smaller. */
+    enum nz_cuda_verdict (*validate)(void *context, double least_magnitude);
     void *context;
 };
 
-/* One block of a search, of at least one row. */
-struct nz_cuda_job {
+/* One batch of a search's queries. It has at least one. */
+struct nz_cuda_batch {
     nearz_points queries; /* no data for the cloud's own points, with ids from `first_id` on */
     size_t first_id;
     bool self_first;
-    double limit; /* unrooted, inclusive and finite */
+    bool tiny_points; /* whether the points alone make it necessary to refine tiny distances */
+    /* Unrooted, inclusive and finite. The second is for a search that refines. */
+    double limit, refined_limit;
     const uint8_t *mask;
     nearz_table table;
-    struct nz_cuda_gate gate;
+    struct nz_cuda_validator validator;
 };
 
 struct nz_cuda {
     /* A negative *device is replaced by the points' device, or else the thread's current one. */
-    nearz_status (*build)(const nearz_points *points, bool tree, struct nz_cuda_gate gate,
+    nearz_status (*build)(const nearz_points *points, bool tree, struct nz_cuda_validator validator,
                           int *device, struct nz_cuda_cloud **cloud);
-    nearz_status (*search)(const struct nz_cuda_cloud *cloud, const struct nz_cuda_job *job);
+    nearz_status (*search)(const struct nz_cuda_cloud *cloud, const struct nz_cuda_batch *batch);
     nearz_status (*rows)(const struct nz_cuda_cloud *cloud, void *rows);
     size_t (*bytes)(const struct nz_cuda_cloud *cloud);
     void (*destroy)(struct nz_cuda_cloud *cloud);

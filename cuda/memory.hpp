@@ -65,7 +65,7 @@ class Output {
         return staged ? staged.get() : given;
     }
 
-    void deliver() const {
+    void copy_back() const {
         if (staged)
             copy(given, staged.get(), bytes);
     }

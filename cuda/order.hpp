@@ -29,8 +29,13 @@ struct Order {
     Cells leaves;
 };
 
-// Finds the box around at least one row, puts it to the gate, and returns it for order_rows().
-Buffer<uint64_t> survey(Rows rows, const nz_cuda_gate &gate);
+struct Extent {
+    Buffer<uint64_t> box; // for order_rows()
+    bool tiny = false;    // whether squared differences may underflow
+};
+
+// Finds the extent of at least one row, and throws if the validator rejects it.
+Extent validate_rows(Rows rows, const nz_cuda_validator &validator);
 
 // Leaves have at most `most` rows, or up to NZ_LEAF that share a key.
 Order order_rows(Rows rows, Buffer<uint64_t> box, unsigned most);

@@ -9,7 +9,7 @@
 
 namespace nz {
 
-// Above every id, and still so with any row number added.
+// This is above every id, and stays so when a row number is added to it.
 constexpr uint32_t NO_ID = UINT32_C(1) << 31;
 
 // Their type is not a template argument: each value is read once for a whole warp, so the test
@@ -17,18 +17,18 @@ constexpr uint32_t NO_ID = UINT32_C(1) << 31;
 struct Rows {
     void *data;
     size_t count, dims;
-    bool wide;
+    bool doubles;
 
-    // Wide rows are never read as float.
+    // Rows of doubles are never read as float.
     template <class Real> NZ_DEVICE Real at(size_t row, size_t axis) const {
         const size_t place = row * dims + axis;
-        if (sizeof(Real) == sizeof(double) && wide)
+        if (sizeof(Real) == sizeof(double) && doubles)
             return static_cast<Real>(static_cast<const double *>(data)[place]);
         return static_cast<const float *>(data)[place];
     }
 
     NZ_DEVICE void set(size_t row, size_t axis, double value) const {
-        if (wide)
+        if (doubles)
             static_cast<double *>(data)[row * dims + axis] = value;
         else
             static_cast<float *>(data)[row * dims + axis] = static_cast<float>(value);
@@ -41,7 +41,7 @@ inline Rows rows_of(const void *data, const nearz_points &points) {
 }
 
 inline size_t bytes_of(const Rows &rows) {
-    return nz_times(rows.count, rows.dims * (rows.wide ? sizeof(double) : sizeof(float)));
+    return nz_times(rows.count, rows.dims * (rows.doubles ? sizeof(double) : sizeof(float)));
 }
 
 template <class To, class From> NZ_ANYWHERE To same_bits(From from) {

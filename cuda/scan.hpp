@@ -10,7 +10,7 @@ namespace nz {
 // Each slice has its own rows of the table, one slice after the other.
 template <class Real> struct ScanTask : Task<Real> { size_t packets, slice_points; };
 
-template <class Real> class Scan {
+template <class Real, bool REFINES> class Scan {
   public:
     static constexpr unsigned TILE = warp::SIZE;
     static constexpr unsigned AXES = 64 / sizeof(Real);
@@ -44,16 +44,19 @@ template <class Real> class Scan {
             if (!shown)
                 continue;
             Real sums[TILE];
-            measure(next - TILE, sums);
+            measure<false>(next - TILE, sums);
             Real least = INFINITY;
             NZ_UNROLLED
             for (const Real sum : sums)
                 least = std::fmin(least, sum);
-            if (!warp::any(least <= worst.distance))
+            const bool any_tiny = REFINES && warp::any(is_tiny(least));
+            if (!any_tiny && !warp::any(least <= worst.distance))
                 continue;
             NZ_UNROLLED
             for (unsigned i = 0; i < TILE; i++)
                 shared.sums[i][lane] = shown >> i & 1 ? sums[i] : static_cast<Real>(INFINITY);
+            if (any_tiny)
+                refine_tile(next - TILE);
             return TILE;
         }
         return 0;
@@ -78,7 +81,7 @@ template <class Real> class Scan {
         }
     }
 
-    NZ_DEVICE void measure(size_t first_point, Real (&sums)[TILE]) {
+    template <bool MAGNIFIED> NZ_DEVICE void measure(size_t first_point, Real (&sums)[TILE]) {
         NZ_UNROLLED
         for (Real &sum : sums)
             sum = 0;
@@ -92,8 +95,19 @@ template <class Real> class Scan {
                 const Real from = shared.queries[axis].of[warp::lane()];
                 NZ_UNROLLED
                 for (unsigned i = 0; i < TILE; i++)
-                    sums[i] = NZ_ADD_SQUARE(sums[i], from - shared.points[axis].of[i]);
+                    sums[i] = NZ_ADD_SQUARE(sums[i],
+                                            difference<MAGNIFIED>(from, shared.points[axis].of[i]));
             }
+        }
+    }
+
+    NZ_DEVICE void refine_tile(size_t first_point) {
+        Real magnified[TILE];
+        measure<true>(first_point, magnified);
+        NZ_UNROLLED
+        for (unsigned i = 0; i < TILE; i++) {
+            Real &sum = shared.sums[i][warp::lane()];
+            sum = is_tiny(sum) ? refine(magnified[i]) : sum;
         }
     }
 
@@ -103,12 +117,12 @@ template <class Real> class Scan {
     size_t next = 0;
 };
 
-template <class Real> struct ScanKernel {
+template <class Real, bool REFINES> struct ScanKernel {
     static constexpr unsigned RESIDENT = 8;
 
     struct Shared {
         typename Best<Real, MANY_SLOTS>::Shared best;
-        typename Scan<Real>::Shared scan;
+        typename Scan<Real, REFINES>::Shared scan;
     };
 
     static NZ_DEVICE void run(const ScanTask<Real> &task, size_t number, Shared &shared) {
@@ -116,15 +130,15 @@ template <class Real> struct ScanKernel {
         const size_t slice = number / task.packets;
         const size_t size = nz_min(task.queries.count - packet * warp::SIZE, warp::SIZE);
         const size_t row = packet * warp::SIZE + nz_min(warp::lane(), size - 1);
-        Scan<Real> scan(task, shared.scan, packet, slice);
+        Scan<Real, REFINES> scan(task, shared.scan, packet, slice);
         Best<Real, MANY_SLOTS>(shared.best, static_cast<uint32_t>(task.first_self + row),
                                slice * task.queries.count + row, static_cast<unsigned>(size))
             .answer(task, scan);
     }
 };
 
-// Moves one slot of the slices' unrooted rows to its rank among them all. Empty slots are equal,
-// and go by slice.
+// Merges the slices' sorted rows. Each thread takes one slot, finds its rank among all the slices
+// by binary search, and writes it there. Empty slots are equal, and are ranked by slice.
 template <class Real> struct SliceMerger {
     Table<Real> found, table;
     size_t rows, slices;

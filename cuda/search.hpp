@@ -1,4 +1,4 @@
-// Answers one block of queries.
+// Answers one batch of queries.
 #ifndef NZ_CUDA_SEARCH_HPP
 #define NZ_CUDA_SEARCH_HPP
 
@@ -6,7 +6,7 @@
 
 namespace nz {
 
-void search(const Cloud &cloud, const nz_cuda_job &job);
+void search(const Cloud &cloud, const nz_cuda_batch &batch);
 
 } // namespace nz
 

@@ -24,7 +24,7 @@ template <class Real> struct Table {
     size_t stride;
     unsigned k;
     uint32_t missing; // the id for a slot with no neighbour
-    bool rooted;
+    bool rooted;      // whether write() takes the square root
 
     NZ_DEVICE void write(size_t row, size_t column, Neighbour<Real> found) const {
         const bool present = found.id < missing;

@@ -20,7 +20,7 @@ template <class Real> struct TreeTask : Task<Real> {
     bool queries_in_order;
 };
 
-template <class Real, unsigned D> class Walk {
+template <class Real, unsigned D, bool REFINES> class Walk {
   public:
     struct alignas(16) Point {
         Real at[D];
@@ -82,16 +82,22 @@ template <class Real, unsigned D> class Walk {
         return (1U << nz_family_size(children)) - 1;
     }
 
-    static NZ_DEVICE Real measure(const Real (&from)[D], const Real (&to)[D]) {
+    template <bool MAGNIFIED>
+    static NZ_DEVICE Real sum_of_squares(const Real (&from)[D], const Real (&to)[D]) {
         Real sum = -0.0;
         NZ_UNROLLED
         for (unsigned axis = 0; axis < D; axis++)
-            sum = NZ_ADD_SQUARE(sum, from[axis] - to[axis]);
+            sum = NZ_ADD_SQUARE(sum, difference<MAGNIFIED>(from[axis], to[axis]));
         return sum;
     }
 
-    // The best that a child can hold. The nearest place in its box is measured just as a point is,
-    // and rounding is monotone.
+    static NZ_DEVICE Real measure(const Real (&from)[D], const Real (&to)[D]) {
+        const Real sum = sum_of_squares<false>(from, to);
+        return REFINES && is_tiny(sum) ? refine(sum_of_squares<true>(from, to)) : sum;
+    }
+
+    // A lower bound on the neighbours in a child. The nearest place in its box is measured just as
+    // a point is, and rounding is monotone.
     NZ_DEVICE Neighbour<Real> bound(const Real (&from)[D], unsigned number) const {
         const Child child = shared.family[number];
         Real nearest[D];
@@ -107,7 +113,7 @@ template <class Real, unsigned D> class Walk {
             to[axis] = axis < task.points.dims ? rows.at<Real>(row, column + axis) : 0;
     }
 
-    // Lane i holds entry i of the stack, which has at most one for each tier.
+    // Lane i holds entry i of the stack, which has at most one for each level.
     NZ_DEVICE void defer(nz_family children, uint32_t unvisited) {
         if (warp::lane() == depth++) {
             deferred_family = children;
@@ -140,8 +146,8 @@ template <class Real, unsigned D> class Walk {
         pending = warp::either(needed);
     }
 
-    // The best child for the lane that is the worst off. A packet's queries may lie far apart, and
-    // no one order of children would then suit them all.
+    // The nearest child for the lane whose limit is the largest. A packet's queries may lie far
+    // apart, and no one order of children would then suit them all.
     NZ_DEVICE unsigned choose_child(Neighbour<Real> worst) const {
         if (!(pending & (pending - 1)))
             return lowest_bit(pending);
@@ -152,24 +158,31 @@ template <class Real, unsigned D> class Walk {
         for (unsigned axis = 0; axis < D; axis++)
             from[axis] = warp::from_lane(query[axis], leader);
         // Lane i stands for child i.
-        bool running = pending >> lane & 1;
-        const Neighbour<Real> own = bound(from, running ? lane : lowest_bit(pending));
-        running = is_least(running, high_bits(own.distance));
+        bool eligible = pending >> lane & 1;
+        const Neighbour<Real> own = bound(from, eligible ? lane : lowest_bit(pending));
+        eligible = is_least(eligible, high_bits(own.distance));
         if constexpr (sizeof(Real) == sizeof(uint64_t))
-            running = is_least(running, static_cast<uint32_t>(same_bits<uint64_t>(own.distance)));
-        return first_lane(running ? own.id : UINT32_MAX);
+            eligible = is_least(eligible, static_cast<uint32_t>(ordered_bits(own.distance)));
+        return first_lane(eligible ? own.id : UINT32_MAX);
     }
 
-    // Distances are not negative, so they order as their bits do.
+    using Bits = typename Tiny<Real>::Bits;
+
+    // An integer that orders as the distance does. Only refined distances can be negative.
+    static NZ_DEVICE Bits ordered_bits(Real distance) {
+        constexpr Bits SIGN = Bits{1} << (8 * sizeof(Bits) - 1);
+        const auto bits = same_bits<Bits>(distance);
+        if (!REFINES)
+            return bits;
+        return bits & SIGN ? ~bits : bits | SIGN;
+    }
+
     static NZ_DEVICE uint32_t high_bits(Real distance) {
-        if constexpr (sizeof(Real) == sizeof(uint64_t))
-            return static_cast<uint32_t>(same_bits<uint64_t>(distance) >> 32);
-        else
-            return same_bits<uint32_t>(distance);
+        return static_cast<uint32_t>(ordered_bits(distance) >> (8 * sizeof(Bits) - 32));
     }
 
-    static NZ_DEVICE bool is_least(bool running, uint32_t value) {
-        return warp::least(running ? value : UINT32_MAX) == value && running;
+    static NZ_DEVICE bool is_least(bool eligible, uint32_t value) {
+        return warp::least(eligible ? value : UINT32_MAX) == value && eligible;
     }
 
     // A lane with the least value, leaving aside the values' five lowest bits.
@@ -201,13 +214,14 @@ template <class Real, unsigned D> class Walk {
     uint32_t deferred_pending = 0;
 };
 
-template <class Real, unsigned D, unsigned K> struct TreeKernel {
+template <class Real, unsigned D, unsigned K, bool REFINES = false> struct TreeKernel {
     static_assert(NZ_LEAF == warp::SIZE);
+    // More resident warps hide more latency, but leave each fewer registers for its neighbours.
     static constexpr unsigned RESIDENT = (K == FEW_SLOTS ? 96 : 64) / sizeof(Real);
 
     struct Shared {
         typename Best<Real, K>::Shared best;
-        typename Walk<Real, D>::Shared walk;
+        typename Walk<Real, D, REFINES>::Shared walk;
     };
 
     static NZ_DEVICE void run(const TreeTask<Real> &task, size_t packet, Shared &shared) {
@@ -215,7 +229,7 @@ template <class Real, unsigned D, unsigned K> struct TreeKernel {
         const uint32_t size = task.packet_starts[packet + 1] - begin;
         const size_t place = begin + nz_min(warp::lane(), size - 1);
         const uint32_t row = task.query_rows[place];
-        Walk<Real, D> walk(task, shared.walk, task.queries_in_order ? place : row);
+        Walk<Real, D, REFINES> walk(task, shared.walk, task.queries_in_order ? place : row);
         Best<Real, K>(shared.best, task.first_self + row, row, size).answer(task, walk);
     }
 };

@@ -56,7 +56,7 @@ NZ_DEVICE unsigned bit_width(uint32_t value) {
     return 32 - __clz(static_cast<int>(value));
 }
 
-// Atomic. Most calls change nothing, and reading first keeps them from queueing at one address.
+// An atomic minimum. Most calls change nothing, and reading first keeps them from contending.
 NZ_DEVICE void lower_to(uint64_t *least, uint64_t value) {
     if (value < *static_cast<volatile uint64_t *>(least))
         atomicMin(reinterpret_cast<unsigned long long *>(least), value);
@@ -80,9 +80,21 @@ template <class Body> void for_each(size_t count, Body body) {
     check_launch();
 }
 
+// The assembler rejects launch bounds that ask for more blocks than a multiprocessor can hold.
+// Compute capabilities 8.0, 9.0 and 10.0 hold 32, and every other holds at least 16.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900 && __CUDA_ARCH__ != 1000
+constexpr unsigned MOST_RESIDENT = 16;
+#else
+constexpr unsigned MOST_RESIDENT = 32;
+#endif
+
+template <class Kernel>
+constexpr unsigned RESIDENT_BLOCKS =
+    Kernel::RESIDENT < MOST_RESIDENT ? Kernel::RESIDENT : MOST_RESIDENT;
+
 // A block is one warp, so that a slow one holds up no other.
 template <class Kernel, class Task>
-__global__ void __launch_bounds__(warp::SIZE, Kernel::RESIDENT) run_warp(const Task task) {
+__global__ void __launch_bounds__(warp::SIZE, RESIDENT_BLOCKS<Kernel>) run_warp(const Task task) {
     __shared__ typename Kernel::Shared shared;
     Kernel::run(task, blockIdx.x, shared);
 }

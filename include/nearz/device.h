@@ -20,7 +20,8 @@ NEARZ_BEGIN_DECLARATIONS
  * stands for the current device. No bytes give NULL. */
 NEARZ_API nearz_status nearz_device_alloc(int device_number, size_t bytes, void **memory);
 
-/* Frees that memory, once all of the device's work on any stream is done. Accepts NULL. */
+/* Frees that memory as cudaFree() does, so work on other streams may still be using it. Like
+ * nearz_index_free(), it may be called while a CUDA graph is being captured. Accepts NULL. */
 NEARZ_API void nearz_device_free(void *memory);
 
 /* Copies between the host and a device, in either direction. */

@@ -6,6 +6,9 @@
 
 enum { DL_CUDA = 2 };
 
+/* A flag: the tensor is a copy that its consumer alone owns. */
+enum { DL_IS_COPIED = 1 << 1 };
+
 struct dl_tensor {
     void *data;
     int32_t device_type, device_id;

@@ -45,8 +45,14 @@ bool watch_forks(void) {
 static void free_handle(PyObject *capsule) {
     struct handle *handle = PyCapsule_GetPointer(capsule, capsule_name);
     /* An index that another thread was changing at a fork is not safe to free. */
-    if (!handle->changing)
+    if (!handle->changing) {
+        /* Freeing an index on a GPU waits for the device. */
+        const bool waits = nearz_index_options(handle->index).device != NEARZ_DEVICE_CPU;
+        PyThreadState *thread = waits ? PyEval_SaveThread() : NULL;
         nearz_index_free(handle->index);
+        if (waits)
+            PyEval_RestoreThread(thread);
+    }
     PyMem_Free(handle);
 }
 

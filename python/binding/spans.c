@@ -15,6 +15,7 @@ struct owned {
     int64_t shape[2], strides[2];
 };
 
+/* A span is an array on a GPU, which other functions of the binding read as a buffer. */
 struct span {
     PyObject base;
     /* A borrowed span has the producer's capsule, and one of our own has `owned`. We never mark the
@@ -25,11 +26,21 @@ struct span {
     Py_ssize_t shape[2];
 };
 
+/* Freeing may wait for the device, so it is done without the GIL. The limited API cannot tell
+ * whether this thread holds the GIL, so it is first taken. */
 static void release_owned(struct owned *owned) {
-    if (atomic_fetch_sub(&owned->users, 1) == 1) {
+    if (atomic_fetch_sub(&owned->users, 1) != 1)
+        return;
+    if (Py_IsInitialized()) {
+        const PyGILState_STATE state = PyGILState_Ensure();
+        PyThreadState *thread = PyEval_SaveThread();
         nearz_device_free(owned->tensor.data);
-        free(owned);
+        PyEval_RestoreThread(thread);
+        PyGILState_Release(state);
+    } else {
+        nearz_device_free(owned->tensor.data);
     }
+    free(owned);
 }
 
 static void *start_of(const struct dl_tensor *tensor) {
@@ -52,11 +63,8 @@ static int view_span(PyObject *object, Py_buffer *view, int flags) {
 static void free_span(PyObject *object) {
     const struct span *span = (struct span *)object;
     Py_XDECREF(span->capsule);
-    if (span->owned) { /* Freeing waits for the device, so release the GIL. */
-        PyThreadState *thread = PyEval_SaveThread();
+    if (span->owned)
         release_owned(span->owned);
-        PyEval_RestoreThread(thread);
-    }
     free_instance(object);
 }
 
@@ -182,6 +190,7 @@ static void drop_capsule(PyObject *capsule) {
 FUNCTION(span_export) {
     const struct span *span = take_span(call);
     const bool versioned = take_size(call);
+    const uint64_t flags = take_size(call) ? DL_IS_COPIED : 0;
     if (call->failed)
         return NULL;
     struct owned *owned = span->owned;
@@ -194,7 +203,8 @@ FUNCTION(span_export) {
     if (!managed)
         return PyErr_NoMemory();
     if (versioned)
-        managed->versioned = (struct dl_versioned){1, 0, owned, delete_versioned, 0, owned->tensor};
+        managed->versioned =
+            (struct dl_versioned){1, 0, owned, delete_versioned, flags, owned->tensor};
     else
         managed->plain = (struct dl_managed){owned->tensor, owned, delete_plain};
     PyObject *capsule =

@@ -1,6 +1,8 @@
 """Arrays on a GPU, which come and go through DLPack."""
 
 import re
+import sys
+from contextlib import nullcontext
 from math import prod
 from typing import Any, NamedTuple
 
@@ -51,12 +53,24 @@ def is_on_gpu(values: Any) -> bool:
         return False
 
 
+def _on_own_device(values: Any) -> Any:
+    """Return a context in which the array's device is the current one of its library.
+
+    PyTorch refuses to export from any other device, and CuPy would wait for the wrong stream.
+    """
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and isinstance(values, torch.Tensor):
+        return torch.cuda.device(values.device)
+    return values.device if cupy and isinstance(values, cupy.ndarray) else nullcontext()
+
+
 def _borrow(values: Any, what: str, *dtypes: np.dtype[Any]) -> Borrowed:
     """Given our stream, the array's library makes it wait for any work that writes the array."""
-    try:
-        capsule = values.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0))
-    except TypeError:  # from before DLPack had versions
-        capsule = values.__dlpack__(stream=_LEGACY_STREAM)
+    with _on_own_device(values):
+        try:
+            capsule = values.__dlpack__(stream=_LEGACY_STREAM, max_version=(1, 0))
+        except TypeError:  # from before DLPack had versions
+            capsule = values.__dlpack__(stream=_LEGACY_STREAM)
     span = _core.span_borrow(capsule)
     address, kind, shape, strides = _core.span_layout(span)
     dtype = {(_CODES[each.kind], 8 * each.itemsize, 1): each for each in dtypes}.get(kind)
@@ -138,7 +152,11 @@ class DeviceArray:
     ) -> object:
         """`stream` is ignored: a search is complete when it returns, so nothing has to wait."""
         if dl_device == (_CPU, 0) and copy is not False:
-            return self.__array__().__dlpack__()
+            on_host: Any = self.__array__()
+            if np.lib.NumpyVersion(np.__version__) < "2.1.0":  # It has no versions or flags.
+                return on_host.__dlpack__()
+            # NumPy marks a capsule as a copy only if it has made the copy itself.
+            return on_host.__dlpack__(max_version=max_version, copy=True)
         if dl_device not in (None, self.__dlpack_device__()):
             raise BufferError(
                 f"the array is on cuda:{self._device}, and cannot be shared elsewhere"
@@ -147,4 +165,4 @@ class DeviceArray:
         if copy:
             span = DeviceArray(self._device, self.shape, self._dtype)._span
             _core.span_copy(span, self._span, self.nbytes)
-        return _core.span_export(span, max_version is not None and max_version[0] >= 1)
+        return _core.span_export(span, max_version is not None and max_version[0] >= 1, bool(copy))

@@ -64,7 +64,7 @@ static void scans_of_every_shape(void) {
                         NEARZ_ENGINE_SCAN);
 }
 
-/* Several tiers, and several rounds of keys. */
+/* Several levels, and several rounds of keys. */
 static void larger_trees(void) {
     static const enum shape shapes[] = {UNIFORM, HEAVY_TAIL, MANY_SCALES, REPEATED};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
@@ -151,7 +151,7 @@ static void check_options(const nearz_index *index, const struct ranking *rankin
 }
 
 static void options_of_searches(void) {
-    static const enum shape shapes[] = {UNIFORM, LATTICE, TENTHS, EQUAL_BLOCK, OUTLIER};
+    static const enum shape shapes[] = {UNIFORM, LATTICE, TENTHS, EQUAL_BLOCK, OUTLIER, NEAR_ZERO};
     for (size_t number = 0; number < 4 * COUNT_OF(shapes); number++) {
         if (skip_case())
             continue;
@@ -188,6 +188,22 @@ static void the_smallest_differences(void) {
     }
 }
 
+/* The points are ordinary, so only the queries show that distances need refining. */
+static void tiny_queries(void) {
+    for (size_t i = 0; i < 8; i++) {
+        const nearz_points points = make_points(LATTICE, types[i % 2], 200, 2);
+        const nearz_points queries = make_points(NEAR_ZERO, types[i / 2 % 2], 70, 2);
+        set_value((void *)points.data, points.type, 10, 0);
+        set_value((void *)points.data, points.type, 11, 0);
+        nearz_index *index = build_on_device(&points, i / 4 ? NEARZ_ENGINE_SCAN : 0);
+        const struct request request = query_request(&points, &queries, 3);
+        check_request(index, &request);
+        nearz_index_free(index);
+        free_points(&queries);
+        free_points(&points);
+    }
+}
+
 static void points_come_back(void) {
     for (size_t i = 0; i < 4; i++) {
         const nearz_points points = make_points(CLUSTERS, types[i % 2], 500, i / 2 ? 9 : 8);
@@ -206,16 +222,16 @@ static void points_come_back(void) {
     }
 }
 
-struct errand {
+struct search_thread {
     const nearz_index *index;
     struct request request;
     pthread_t thread;
 };
 
-static void *run_errand(void *context) {
-    const struct errand *errand = context;
-    const nearz_table table = search_in_place(errand->index, &errand->request);
-    check_against_naive("a thread", &errand->request, &table, 50);
+static void *run_search_thread(void *context) {
+    const struct search_thread *own = context;
+    const nearz_table table = search_in_place(own->index, &own->request);
+    check_against_naive("a thread", &own->request, &table, 50);
     free_table(&table);
     return NULL;
 }
@@ -223,13 +239,14 @@ static void *run_errand(void *context) {
 static void threads_share_an_index(void) {
     const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, 500, 3);
     nearz_index *index = build_on_device(&points, NEARZ_ENGINE_AUTO);
-    struct errand errands[4];
-    for (size_t i = 0; i < COUNT_OF(errands); i++) {
-        errands[i] = (struct errand){index, .request = query_request(&points, &points, 1 + 5 * i)};
-        CHECK(pthread_create(&errands[i].thread, NULL, run_errand, &errands[i]) == 0);
+    struct search_thread threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        threads[i] =
+            (struct search_thread){index, .request = query_request(&points, &points, 1 + 5 * i)};
+        CHECK(pthread_create(&threads[i].thread, NULL, run_search_thread, &threads[i]) == 0);
     }
-    for (size_t i = 0; i < COUNT_OF(errands); i++)
-        CHECK(pthread_join(errands[i].thread, NULL) == 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        CHECK(pthread_join(threads[i].thread, NULL) == 0);
     nearz_index_free(index);
     free_points(&points);
 }
@@ -244,6 +261,7 @@ void run_tests(void) {
     RUN(the_largest_k);
     RUN(options_of_searches);
     RUN(the_smallest_differences);
+    RUN(tiny_queries);
     RUN(points_come_back);
     RUN(threads_share_an_index);
 }

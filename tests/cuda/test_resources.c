@@ -6,21 +6,21 @@
 #include <stdlib.h>
 
 struct cost {
-    size_t launches, meetings;
+    size_t launches, barriers;
 };
 
 static struct cost cost_of(const struct request *request) {
-    emulator.launches = emulator.meetings = 0;
+    emulator.launches = emulator.barriers = 0;
     nearz_index *index = build_on_device(request->points, NEARZ_ENGINE_AUTO);
     const nearz_table table = search(index, request);
     if (!request->options.mask)
         check_against_naive("counted", request, &table, 4);
     free_table(&table);
     nearz_index_free(index);
-    return (struct cost){emulator.launches, emulator.meetings};
+    return (struct cost){emulator.launches, emulator.barriers};
 }
 
-static void no_shape_is_a_trap(void) {
+static void no_shape_costs_much_more(void) {
     enum { COUNT = 20000 };
     size_t uniform = 0;
     for (enum shape shape = UNIFORM; shape <= SATELLITES; shape++) {
@@ -29,10 +29,10 @@ static void no_shape_is_a_trap(void) {
         describe_points(shape, &points);
         const struct request request = graph_request(&points, 8);
         const struct cost cost = cost_of(&request);
-        uniform = uniform ? uniform : cost.meetings;
-        printf("  %s: %zu launches, %zu meetings\n", case_name(), cost.launches, cost.meetings);
+        uniform = uniform ? uniform : cost.barriers;
+        printf("  %s: %zu launches, %zu barriers\n", case_name(), cost.launches, cost.barriers);
         /* The last two are made to leave few points in a leaf, and so idle lanes in a warp. */
-        CHECK(cost.meetings <= (shape >= MANY_SCALES ? 4 : 3) * uniform && cost.launches < 200);
+        CHECK(cost.barriers <= (shape >= MANY_SCALES ? 4 : 3) * uniform && cost.launches < 200);
         free_points(&points);
     }
     CHECK(uniform < 25 * (size_t)COUNT); /* A scan has some 100 for each point. */
@@ -43,8 +43,8 @@ static void a_million_equal_points_are_cheap(void) {
     struct request request = graph_request(&points, 5);
     request.first = 900000;
     request.rows = 32000;
-    const size_t meetings = cost_of(&request).meetings;
-    CHECK_THAT(meetings < 10 * request.rows, "%zu meetings", meetings); /* not 10,000 times */
+    const size_t barriers = cost_of(&request).barriers;
+    CHECK_THAT(barriers < 10 * request.rows, "%zu barriers", barriers); /* not 10,000 times */
     free_points(&points);
 }
 
@@ -55,14 +55,14 @@ static void no_query_reads_every_point(void) {
         const nearz_points queries = make_queries(shape, NEARZ_FLOAT64, 200, 3);
         describe_points(shape, &queries);
         struct request request = query_request(&points, &queries, 8);
-        const size_t unmasked = cost_of(&request).meetings;
+        const size_t unmasked = cost_of(&request).barriers;
         uint8_t *mask = memset(allocate(points.count, 1), 0, points.count);
         mask[7] = mask[50001] = 1;
         request.options.mask = mask;
         request.options.mask_count = points.count;
-        const size_t masked = cost_of(&request).meetings;
+        const size_t masked = cost_of(&request).barriers;
         CHECK_THAT(unmasked < 400 * queries.count && masked < 400 * queries.count,
-                   "%zu meetings, and %zu with the mask", unmasked, masked);
+                   "%zu barriers, and %zu with the mask", unmasked, masked);
         free(mask);
         free_points(&queries);
     }
@@ -97,6 +97,44 @@ static void device_arrays_stay_there(void) {
     CHECK(emulator.bytes_in_use == 0);
 }
 
+static void only_the_chosen_device_is_used(void) {
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, 100, 2);
+    const struct request request = query_request(&points, &points, 3);
+    emulator.devices_used = 0;
+    const nearz_points resident = upload_points(1, &points);
+    nearz_index *index = build_on_device(&resident, NEARZ_ENGINE_AUTO);
+    const nearz_table table = search_in_place(index, &request);
+    nearz_index_free(index);
+    nearz_device_free((void *)resident.data);
+    CHECK(emulator.devices_used == 1 << 1);
+    free_table(&table);
+    free_points(&points);
+}
+
+static void freeing_is_safe_during_a_capture(void) {
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, 100, 2);
+    const nearz_points resident = upload_points(1, &points);
+    nearz_index *index = build_on_device(&resident, NEARZ_ENGINE_AUTO);
+    emulator.capturing = 1;
+    nearz_index_free(index);
+    nearz_device_free((void *)resident.data);
+    emulator.capturing = 0;
+    CHECK(emulator.bytes_in_use == 0);
+    free_points(&points);
+}
+
+/* Distances that all underflow to 0 would leave the tree nothing to prune by. */
+static void tiny_distances_are_pruned(void) {
+    const nearz_points points = make_points(UNIFORM, NEARZ_FLOAT32, 10000, 3);
+    const struct request request = graph_request(&points, 8);
+    const size_t ordinary = cost_of(&request).barriers;
+    for (size_t at = 3; at < 3 * points.count; at++)
+        ((float *)points.data)[at] *= 0x1p-100F;
+    const size_t tiny = cost_of(&request).barriers;
+    CHECK_THAT(tiny < 2 * ordinary, "%zu barriers against %zu", tiny, ordinary);
+    free_points(&points);
+}
+
 static void queries_stream_through_little_memory(void) {
     for (size_t number = 0; number < 4; number++) {
         const nearz_points points = make_points(TENTHS, NEARZ_FLOAT32, 700, number / 2 ? 9 : 2);
@@ -109,7 +147,7 @@ static void queries_stream_through_little_memory(void) {
         request.self = NEARZ_SELF_FIRST;
         emulator.capacity = emulator.bytes_in_use + 50000; /* less than the result */
         const nearz_table table = search(index, &request);
-        check_against_naive("blocks", &request, &table, table.rows + 1);
+        check_against_naive("batches", &request, &table, table.rows + 1);
         if (request.queries) {
             set_value((void *)queries.data, queries.type, 700 * queries.dims + 1, NAN);
             CHECK_REFUSED(try_search(index, &request, &table), NEARZ_ERROR_VALUE,
@@ -131,7 +169,7 @@ static void fail_at_each_step(const struct request *request) {
     size_t step = 0;
     do {
         describe_case("step %zu", ++step);
-        emulator.fuse = step;
+        emulator.steps_to_failure = step;
         const nearz_table table = make_table(request);
         nearz_index *index = NULL;
         nearz_status status = nearz_index_build(request->points, &options, &index);
@@ -142,9 +180,9 @@ static void fail_at_each_step(const struct request *request) {
         nearz_index_free(index);
         free_table(&table);
         CHECK(emulator.bytes_in_use == 0);
-    } while (emulator.fuse == 0);
+    } while (emulator.steps_to_failure == 0);
     CHECK(step > 15);
-    emulator.fuse = 0;
+    emulator.steps_to_failure = 0;
 }
 
 static void any_step_may_fail(void) {
@@ -161,10 +199,13 @@ static void any_step_may_fail(void) {
 }
 
 void run_tests(void) {
-    RUN(no_shape_is_a_trap);
+    RUN(no_shape_costs_much_more);
     RUN(a_million_equal_points_are_cheap);
     RUN(no_query_reads_every_point);
     RUN(device_arrays_stay_there);
+    RUN(only_the_chosen_device_is_used);
+    RUN(freeing_is_safe_during_a_capture);
+    RUN(tiny_distances_are_pruned);
     RUN(queries_stream_through_little_memory);
     RUN(any_step_may_fail);
 }

@@ -1,9 +1,11 @@
 """device="cuda". These skip without a GPU, and `make test-cuda` runs them on an emulated one."""
 
+import contextlib
 import ctypes
 import os
 import pickle
 import sys
+from types import SimpleNamespace
 
 import nearz
 import numpy as np
@@ -208,12 +210,85 @@ def test_results_leave_through_dlpack(version):
 
 
 @needs_device
-def test_nothing_leaks_or_visits_the_host(rng):
+@pytest.mark.parametrize(
+    ("options", "copied"), [({}, False), ({"copy": True}, True), ({"dl_device": (1, 0)}, True)]
+)
+def test_a_copy_is_flagged_as_one(options, copied):
+    if "dl_device" in options and np.lib.NumpyVersion(np.__version__) < "2.1.0":
+        pytest.skip("this NumPy is from before DLPack had versions")
+    ids = Index(Foreign(np.eye(2)), device="cuda").graph(1).ids
+    capsule = ids.__dlpack__(max_version=(1, 0), **options)
+    flags = ctypes.c_uint64.from_address(_pointer_in(capsule, b"dltensor_versioned") + 24)
+    assert flags.value == 2 * copied
+
+
+@pytest.fixture
+def counters():
+    """The first four fields of the emulator's controls."""
     try:
-        counters = (ctypes.c_size_t * 2).in_dll(ctypes.CDLL(_core.__file__), "emulator")
+        return (ctypes.c_size_t * 4).in_dll(ctypes.CDLL(_core.__file__), "emulator")
     except ValueError:
-        pytest.skip("only an emulated device counts its bytes")
-    in_use, to_host = counters
+        pytest.skip("only an emulated device shows this")
+
+
+@needs_device
+@pytest.mark.usefixtures("counters")
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_an_array_is_exported_with_its_device_current(name, monkeypatch):
+    current = [0]
+
+    @contextlib.contextmanager
+    def on_device(number):
+        current.append(number)
+        yield
+        current.pop()
+
+    class Tensor(Foreign):
+        device = 1 if name == "torch" else on_device(1)
+
+        def __dlpack__(self, **options):
+            if current[-1] != 1:
+                raise BufferError("the array's device is not current")
+            return super().__dlpack__(**options)
+
+    library = SimpleNamespace(Tensor=Tensor, ndarray=Tensor, cuda=SimpleNamespace(device=on_device))
+    monkeypatch.setitem(sys.modules, name, library)
+    assert Index(Tensor(np.eye(2), device=1), device="cuda").device == "cuda:1"
+    assert current == [0]
+
+
+@needs_device
+def test_freeing_releases_the_gil(counters):
+    """The emulator calls PyGILState_Check where a GPU would block, and adds up the results."""
+    holders = [Index(Foreign(np.eye(2)), device="cuda").graph(1).ids for _ in range(3)]
+    holders[1] = holders[1].__dlpack__()
+    holders[2] = np.from_dlpack(AsIfOnHost(holders[2].__dlpack__()))
+    counters[2] = ctypes.cast(ctypes.pythonapi.PyGILState_Check, ctypes.c_void_p).value
+    counters[3] = 0
+    in_use = counters[0]
+    holders.clear()
+    counters[2] = 0
+    assert (counters[0], counters[3]) == (in_use - 3 * 16, 0)
+
+
+@needs_device
+@pytest.mark.parametrize("narrow", [np.int8, np.uint8, np.float16])
+def test_narrow_types_on_the_host(rng, narrow):
+    points, queries = rng.integers(0, 100, (2, 50, 3)).astype(narrow)
+    index, on_cpu = Index(points, device="cuda"), Index(points)
+    assert_same(index.query(queries, 3), on_cpu.query(queries, 3))
+    assert_same(index.graph(3), on_cpu.graph(3))
+
+
+@needs_device
+def test_tiny_distances_keep_their_order():
+    index = Index(np.float32([[1e-23], [0], [1]]), device="cuda")
+    assert_same(index.query(np.float32([0]), 2), [np.float32([0, 1e-23]), np.array([1, 0])])
+
+
+@needs_device
+def test_nothing_leaks_or_visits_the_host(rng, counters):
+    in_use, to_host = counters[:2]
     points = Foreign(rng.random((500, 3)), device=1)
     index = Index(points, device="cuda")
     distances, ids = index.query(points, 3)

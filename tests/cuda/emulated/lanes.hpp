@@ -17,39 +17,39 @@ namespace warp {
 
 constexpr unsigned SIZE = 32;
 
-struct Meeting {
+struct Barrier {
     uint64_t values[SIZE];
     uint64_t either, least;
 };
 
 // Returns once all lanes have come. The test ends if they are not all at the same line.
-const Meeting &meet(uint64_t value, int line);
+const Barrier &barrier_at(uint64_t value, int line);
 
-// Runs each lane on a stack of its own, one at a time, from meeting to meeting.
+// Runs each lane on a stack of its own, one at a time, from barrier to barrier.
 void run(const std::function<void()> &body, bool backwards);
 
 unsigned lane();
 
 inline void sync(int line = __builtin_LINE()) {
-    meet(0, line);
+    barrier_at(0, line);
 }
 
 inline bool any(bool vote, int line = __builtin_LINE()) {
-    return meet(vote, line).either;
+    return barrier_at(vote, line).either;
 }
 
 inline uint32_t either(uint32_t bits, int line = __builtin_LINE()) {
-    return static_cast<uint32_t>(meet(bits, line).either);
+    return static_cast<uint32_t>(barrier_at(bits, line).either);
 }
 
 inline uint32_t least(uint32_t value, int line = __builtin_LINE()) {
-    return static_cast<uint32_t>(meet(value, line).least);
+    return static_cast<uint32_t>(barrier_at(value, line).least);
 }
 
 template <class T> T from_lane(T value, unsigned source, int line = __builtin_LINE()) {
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof value);
-    memcpy(&value, &meet(bits, line).values[source], sizeof value);
+    memcpy(&value, &barrier_at(bits, line).values[source], sizeof value);
     return value;
 }
 

@@ -35,8 +35,8 @@ size_t page_bytes() {
     return static_cast<size_t>(sysconf(_SC_PAGESIZE));
 }
 
-void burn_fuse(nearz_status status) {
-    if (emulator.fuse && --emulator.fuse == 0)
+void count_step(nearz_status status) {
+    if (emulator.steps_to_failure && --emulator.steps_to_failure == 0)
         fail(status, "the emulated device has failed");
 }
 
@@ -80,8 +80,15 @@ int current_device() {
     return current;
 }
 
-void set_device(int device) {
+DeviceScope::DeviceScope(int device) : switched(device != current), saved(current) {
+    const Lock held(lock);
+    emulator.devices_used |= size_t{1} << device;
     current = device;
+}
+
+DeviceScope::~DeviceScope() {
+    if (switched)
+        current = saved;
 }
 
 int device_of(const void *memory) {
@@ -92,7 +99,7 @@ int device_of(const void *memory) {
 
 void *allocate(size_t bytes) {
     const Lock held(lock);
-    burn_fuse(NEARZ_ERROR_MEMORY);
+    count_step(NEARZ_ERROR_MEMORY);
     const size_t capacity = emulator.capacity ? emulator.capacity : size_t{1} << 32;
     if (bytes > capacity || emulator.bytes_in_use > capacity - bytes)
         fail(NEARZ_ERROR_MEMORY, "the CUDA device is out of memory");
@@ -120,9 +127,19 @@ void release(void *memory) noexcept {
     allocations.erase(found);
 }
 
+void *allocate_for_caller(size_t bytes) {
+    return allocate(bytes);
+}
+
+void release_for_caller(void *memory) noexcept {
+    if (emulator.on_free)
+        emulator.on_free_total += emulator.on_free();
+    release(memory);
+}
+
 void copy(void *to, const void *from, size_t bytes) {
     const Lock held(lock);
-    burn_fuse(NEARZ_ERROR_DEVICE);
+    count_step(NEARZ_ERROR_DEVICE);
     const Allocation *sides[] = {allocation_of(to, bytes), allocation_of(from, bytes)};
     for (const Allocation *side : sides)
         set_open(side, true);
@@ -134,16 +151,18 @@ void copy(void *to, const void *from, size_t bytes) {
 
 void wait() {
     const Lock held(lock);
-    burn_fuse(NEARZ_ERROR_DEVICE);
+    if (emulator.capturing)
+        crash("waiting during a stream capture");
+    count_step(NEARZ_ERROR_DEVICE);
 }
 
-void wait_for_all() {
-    wait();
+bool stream_is_blocked() noexcept {
+    return emulator.capturing;
 }
 
 void launch(size_t count, const std::function<void(size_t)> &body) {
     const Lock held(lock);
-    burn_fuse(NEARZ_ERROR_DEVICE);
+    count_step(NEARZ_ERROR_DEVICE);
     if (count == 0)
         crash("launching nothing");
     emulator.launches++;

@@ -1,4 +1,4 @@
-// A warp's lanes as fibers. Each runs alone until it meets the others, so one that reads shared
+// A warp's lanes as fibers. Each runs alone up to the next barrier, so one that reads shared
 // memory too soon sees what a GPU might show it: old values, or ones from too far ahead.
 #include "controls.h"
 #include "lanes.hpp"
@@ -25,7 +25,7 @@ struct Fiber {
 // One launch runs at a time.
 Fiber fibers[SIZE];
 Place scheduler;
-Meeting meeting;
+Barrier barrier;
 unsigned current;
 const std::function<void()> *work;
 
@@ -44,7 +44,7 @@ void (*volatile hand_over)(Place &, Place &) = swap;
 
 void serve() {
     for (;;) {
-        meet(0, FINISHED);
+        barrier_at(0, FINISHED);
         (*work)();
     }
 }
@@ -66,12 +66,12 @@ unsigned lane() {
     return current;
 }
 
-const Meeting &meet(uint64_t value, int line) {
+const Barrier &barrier_at(uint64_t value, int line) {
     Fiber &fiber = fibers[current];
     fiber.value = value;
     fiber.line = line;
     hand_over(fiber.place, scheduler);
-    return meeting;
+    return barrier;
 }
 
 void run(const std::function<void()> &body, bool backwards) {
@@ -83,16 +83,16 @@ void run(const std::function<void()> &body, bool backwards) {
             current = backwards ? SIZE - 1 - turn : turn;
             hand_over(scheduler, fibers[current].place);
         }
-        meeting.either = 0;
-        meeting.least = UINT64_MAX;
+        barrier.either = 0;
+        barrier.least = UINT64_MAX;
         for (unsigned i = 0; i < SIZE; i++) {
             if (fibers[i].line != fibers[0].line)
                 crash("a warp's lanes have diverged");
-            meeting.values[i] = fibers[i].value;
-            meeting.either |= fibers[i].value;
-            lower_to(&meeting.least, fibers[i].value);
+            barrier.values[i] = fibers[i].value;
+            barrier.either |= fibers[i].value;
+            lower_to(&barrier.least, fibers[i].value);
         }
-        emulator.meetings++;
+        emulator.barriers++;
     } while (fibers[0].line != FINISHED);
 }
 
