@@ -14,7 +14,7 @@ from bench.timing import Timing, best_run
 
 
 class Case(NamedTuple):
-    count: int
+    points: int
     neighbors: int  # of each point, within the largest radius
     bins: int
     dtype: type = np.float64
@@ -26,13 +26,13 @@ CASES = {
     "500k, 10 neighbours, 20 bins": Case(500_000, 10, 20),
     "100k, 200 neighbours, 20 bins": Case(100_000, 200, 20),
     "100k, 200 neighbours, 20 bins, float32": Case(100_000, 200, 20, np.float32),
-    "30k, 2,000 neighbours, 20 bins, periodic": Case(30_000, 2000, 20, box=1),
+    "30k, 2,000 neighbours, 20 bins, periodic": Case(30_000, 2000, 20, box=data.SIDE),
 }
 
 
 def measure(case: Case, settings: Settings) -> tuple[Timing, Timing, Timing]:
     """Times plain counts, weighted ones, and scipy's weighted ones."""
-    count = settings.size(case.count)
+    count = settings.size(case.points)
     points: Any = data.uniform(count, 3).astype(case.dtype)
     weights = np.random.default_rng(0).lognormal(0, 1, count)
     radii = data.radius_holding(case.neighbors, count) * np.arange(1, case.bins + 1) / case.bins

@@ -44,9 +44,10 @@ NZ_INLINE bool bins_bisect(size_t first, size_t last) {
     return last - first > 4 * (size_t)LANES;
 }
 
-/* Adds the pairs in the chosen lanes. */
-NZ_INLINE void bin_each(const struct nz_pair_counts *counts, pair_sum *bins, size_t first,
-                        size_t last, const vreal *distances, uint32_t lanes) {
+/* Adds the pairs in the chosen lanes. Inlined into a walk, its loop would run short of registers.
+ */
+NZ_NOINLINE void bin_each(const struct nz_pair_counts *counts, pair_sum *bins, size_t first,
+                          size_t last, const vreal *distances, uint32_t lanes) {
     for (; lanes; lanes &= lanes - 1)
         bins[bin_between(counts, ((const real *)distances)[nz_lowest_bit(lanes)], first, last)]++;
 }

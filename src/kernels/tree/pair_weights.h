@@ -169,21 +169,21 @@ NZ_INLINE size_t weigh_leaf(struct nz_space space, const struct nz_question *que
     return nz_bit_count(points);
 }
 
-/* Adds the products of each query's weight with that of its neighbours in one bin. */
+/* Adds the products of each query's weight with that of its neighbours in one bin. With few
+ * neighbours and many bins, most queries have none there and are skipped. */
 NZ_INLINE void weigh_queries(const struct nz_pair_counts *counts, const struct weighing *weighing,
-                             size_t bin, const int64_t *low, const int64_t *high) {
+                             size_t bin, const vlimb *low, const vlimb *high) {
+    uint64_t lanes = 0; /* two bits for each, as a limb is two words */
+    NZ_UNROLL
+    for (size_t v = 0; v < LIMB_VECTORS; v++)
+        lanes |= (uint64_t)i_signs((vint)((low[v] | high[v]) != 0)) << (v * INT_LANES);
+    lanes &= UINT64_C(0x5555555555555555) >> 2 * (PACKET - weighing->count);
     pair_sum *sums = band_sums(counts, weighing->bins, bin, counts->weights->band);
-    if (counts->weights->query_format.bands > 1) {
-        for (size_t lane = 0; lane < weighing->count; lane++)
-            add_product(sums, weighing->queries[lane], (struct nz_limbs){low[lane], high[lane]});
-        return;
+    for (; lanes; lanes &= lanes - 1) {
+        const size_t lane = (size_t)__builtin_ctzll(lanes) / 2;
+        add_product(sums, weighing->queries[lane],
+                    (struct nz_limbs){((const int64_t *)low)[lane], ((const int64_t *)high)[lane]});
     }
-    pair_sum in_registers[NZ_PRODUCT_TERMS] = {sums[0], sums[1], sums[2]};
-    for (size_t lane = 0; lane < weighing->count; lane++)
-        add_product(in_registers, (struct nz_weight){weighing->queries[lane].limbs, 0},
-                    (struct nz_limbs){low[lane], high[lane]});
-    for (size_t term = 0; term < NZ_PRODUCT_TERMS; term++)
-        sums[term] = in_registers[term];
 }
 
 /* Multiplies the subtotals by the queries' weights, and clears them for the next packet. */
@@ -206,7 +206,7 @@ NZ_NOINLINE void weighing_finish(const struct nz_pair_counts *counts,
         subtotal->whole = (struct nz_limbs){0, 0};
         subtotal->used = false;
         if (bin < counts->bins)
-            weigh_queries(counts, weighing, bin, (const int64_t *)low, (const int64_t *)high);
+            weigh_queries(counts, weighing, bin, low, high);
     }
 }
 
