@@ -55,13 +55,31 @@ nearz_status nz_check_search(const nearz_index *index, const nearz_points *queri
     return queries ? nz_check_rows(index, queries, "queries") : NEARZ_OK;
 }
 
-nearz_status nz_check_and_start(struct nz_search *search, const nearz_index *index,
-                                const nearz_points *queries, const nearz_search_options *given) {
+nearz_status nz_check_and_choose(struct nz_search *search, const nearz_index *index,
+                                 const nearz_points *queries, const nearz_search_options *given,
+                                 struct nz_workload workload) {
     nearz_search_options options;
     nearz_status status = nz_check_on_cpu(index, "any other search, or a prediction");
     if (status || (status = nz_check_search(index, queries, given, &options)))
         return status;
-    return nz_search_start(search, index, queries, &options);
+    if (workload.radius == NZ_MAX_DISTANCE)
+        workload.radius = options.max_distance;
+    status = nz_choose_index(&index, queries, SIZE_MAX, &options, workload);
+    return status ? status : nz_search_start(search, index, queries, &options);
+}
+
+nearz_status nz_check_and_start(struct nz_search *search, const nearz_index *index,
+                                const nearz_points *queries, const nearz_search_options *given) {
+    return nz_check_and_choose(search, index, queries, given, (struct nz_workload){0, NAN});
+}
+
+struct nz_workload nz_within_radii(nearz_radii radii) {
+    enum { SAMPLES = 16 };
+    const size_t count = radii.values ? nz_min(radii.count, SAMPLES) : 0;
+    double sum = count ? 0 : NAN;
+    for (size_t i = 0; i < count; i++)
+        sum += radii.values[i * (radii.count / count)] / (double)count;
+    return (struct nz_workload){0, sum};
 }
 
 nearz_status nz_check_table(const nearz_table *table, nearz_type type,

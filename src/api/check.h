@@ -5,9 +5,9 @@
 #define NZ_API_CHECK_H
 
 #include "backend/backend.h"
+#include "backend/engine.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "search/search.h"
 
 #include <nearz/nearz.h>
 
@@ -34,6 +34,17 @@ nearz_status nz_check_search(const nearz_index *index, const nearz_points *queri
 /* Makes those checks and starts a search on the CPU. On success, the search must be ended. */
 nearz_status nz_check_and_start(struct nz_search *search, const nearz_index *index,
                                 const nearz_points *queries, const nearz_search_options *given);
+
+/* The same, on whichever engine is quicker for that work. */
+nearz_status nz_check_and_choose(struct nz_search *search, const nearz_index *index,
+                                 const nearz_points *queries, const nearz_search_options *given,
+                                 struct nz_workload workload);
+
+/* A workload's radius that stands for the options' max_distance. */
+#define NZ_MAX_DISTANCE (-(double)INFINITY)
+
+/* The workload of searches within those radii, which have not been checked. */
+struct nz_workload nz_within_radii(nearz_radii radii);
 
 /* For a table whose distances must have that type. */
 nearz_status nz_check_table(const nearz_table *table, nearz_type type,

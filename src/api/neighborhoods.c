@@ -25,7 +25,8 @@ nearz_status nearz_for_each_neighborhood(const nearz_index *index, const nearz_p
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "reducer must not be NULL");
     struct nz_search search;
     nearz_status status = nz_check_self(self);
-    if (status || (status = nz_check_and_start(&search, index, queries, options)))
+    if (status || (status = nz_check_and_choose(&search, index, queries, options,
+                                                (struct nz_workload){k, NZ_MAX_DISTANCE})))
         return status;
     struct callback callback = {reducer, context, nz_float_scope.mode};
     const struct nz_stream stream = {k, self, .reduce = call_back, .context = &callback};

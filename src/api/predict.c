@@ -49,7 +49,9 @@ static nearz_status start(struct nz_search *search, const nearz_index *index,
     training->voting = nearz_voting_defaults();
     nearz_status status = nz_read_options(&training->voting, sizeof training->voting,
                                           NZ_SIZE_THROUGH(nearz_voting, block_bytes), voting);
-    if (status || (status = nz_check_and_start(search, index, queries, options)))
+    if (status ||
+        (status = nz_check_and_choose(search, index, queries, options,
+                                      (struct nz_workload){training->voting.k, NZ_MAX_DISTANCE})))
         return status;
     if (!(status = check_training(training, search)) && search->queries.count && !has_result)
         status = NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result must not be NULL");

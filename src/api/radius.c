@@ -8,7 +8,8 @@ nearz_status nearz_count(const nearz_index *index, const nearz_points *queries, 
                          const nearz_search_options *options, int64_t *counts) {
     NZ_USE_STANDARD_FLOAT_MODE;
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, index, queries, options);
+    nearz_status status =
+        nz_check_and_choose(&search, index, queries, options, nz_within_radii(radii));
     if (status)
         return status;
     const size_t rows = search.queries.count;
@@ -32,7 +33,8 @@ static nearz_status find_lists(const nearz_index *index, const nearz_points *que
                                size_t rows, nearz_radii radii, const int64_t *counts,
                                const nearz_search_options *options, nearz_lists *result) {
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, index, queries, options);
+    nearz_status status =
+        nz_check_and_choose(&search, index, queries, options, nz_within_radii(radii));
     if (status)
         return status;
     search.monitor.total = rows;
@@ -118,7 +120,8 @@ nearz_status nearz_pairs(const nearz_index *index, double radius,
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "result must not be NULL");
     *result = (nearz_pair_list){0};
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, index, NULL, options);
+    nearz_status status =
+        nz_check_and_choose(&search, index, NULL, options, (struct nz_workload){0, radius});
     if (status)
         return status;
     if (!(status = nz_check_radii((nearz_radii){&radius, 1}, 1)) &&

@@ -6,7 +6,8 @@ nearz_status nearz_shard_nearest(nearz_shard shard, const nearz_points *queries,
                                  const nearz_search_options *options, const nearz_table *result) {
     NZ_USE_STANDARD_FLOAT_MODE;
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, shard.index, queries, options);
+    const struct nz_workload workload = {result ? result->k : 1, NZ_MAX_DISTANCE};
+    nearz_status status = nz_check_and_choose(&search, shard.index, queries, options, workload);
     if (status)
         return status;
     const size_t count = shard.index->cloud.id_count;

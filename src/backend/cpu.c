@@ -5,7 +5,8 @@
 
 static nearz_status build(const nearz_points *points, const nearz_build_options *options,
                           struct nz_monitor *monitor, nearz_index **index) {
-    const struct nz_make_options how = {.choose_engine = nz_choose_engine};
+    const struct nz_make_options how = {
+        .choose_engine = options->engine == NEARZ_ENGINE_AUTO ? nz_choose_engine : NULL};
     return nz_index_make(points, options, how, monitor, index);
 }
 
@@ -13,8 +14,9 @@ static nearz_status nearest(const nearz_index *index, const nearz_points *querie
                             enum nz_self self, size_t first, const nearz_search_options *options,
                             const nearz_table *table) {
     struct nz_search search;
-    const nearz_status status = nz_search_start(&search, index, queries, options);
-    if (status)
+    const struct nz_workload workload = {table->k, options->max_distance};
+    nearz_status status = nz_choose_index(&index, queries, table->rows, options, workload);
+    if (status || (status = nz_search_start(&search, index, queries, options)))
         return status;
     search.monitor.total = table->rows;
     return nz_search_end(&search,

@@ -1,151 +1,232 @@
-/* How well a tree prunes depends on the dimension that the data really has, so it is tried: on a
- * sample, with a few of the points as queries. The costs below are fitted to timings of k = 10, in
- * nanoseconds; only their ratio matters. */
 #include "backend/engine.h"
 
+#include "backend/estimate.h"
+#include "base/error.h"
 #include "base/memory.h"
-#include "index/make.h"
-#include "search/nearest.h"
+#include "index/companion.h"
 
 enum {
     TREE_DIMS = 7, /* up to here, a tree always wins */
-    THINNING = 16, /* from the points to the last sample, and from each sample to the one before */
-    LEAST_EARLY_SAMPLE = 1024,
-    /* Small tables are thinned less, or not at all: it would cost them their clusters. */
-    SMALL_SAMPLE = 2048,
-    SMALL_SAMPLE_BYTES = 256 << 10,
     PROBES = 16,
-    LEAST_PROBE_K = 3,
-    MOST_PROBE_K = 11, /* ten, and the probe itself */
-    MEAN_LEAF = 22,
+
+    /* The first choice is made on a sample of one point in 16, whose nearest neighbours are about
+     * as far as the tenth among all. A small table is thinned less, or it would lose its clusters.
+     * The cap keeps the choice cheap beside the build of a scan. */
+    FIRST_THINNING = 16,
+    LEAST_SAMPLE = 2048,
+    LEAST_SAMPLE_BYTES = 256 << 10,
+    MOST_SAMPLE = 8192,
+    /* A call's true radii are known, so its sample needs no near neighbours and can be thinner. */
+    LATER_THINNING = 64,
+
+    /* The engines are compared at most once in this many queries, and trials may take about one
+     * part in TRIAL_SHARE of what a scan of those would. Lower values notice a change of work
+     * sooner, and cost more while nothing changes. */
+    LEAST_QUERIES = 64,
+    TRIAL_SHARE = 24,
+    MOST_TRIED = 1024,
+    /* A tree this many times quicker than the estimate for a scan wins without timing the scan. */
+    CLEAR_LEAD = 5,
+    /* With fewer points than this to each query, a tree answers in packets, which cost far less. */
+    POINTS_PER_PACKET_QUERY = 40,
 };
 
-/* Copies `count` rows, spread over the input but out of step with any period in it. */
-static nearz_points take_sample(const nearz_points *points, size_t count, void *to) {
+static size_t sample_size(const nearz_points *points, size_t thinned) {
     const size_t row_bytes = points->dims * nz_type_bytes(points->type);
-    for (size_t i = 0; i < count; i++) {
-        const size_t begin = i * points->count / count;
-        const size_t size = (i + 1) * points->count / count - begin;
-        uint64_t mixed = (i + 1) * UINT64_C(0x9e3779b97f4a7c15);
-        mixed = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-        const size_t row = begin + ((mixed >> 32) * size >> 32);
-        memcpy((char *)to + i * row_bytes, (const char *)points->data + row * row_bytes, row_bytes);
-    }
-    return (nearz_points){to, count, points->dims, points->type};
-}
-
-/* For one query, with its share of the build. Leaves cost least while queries outnumber the points,
- * and more once they are out of cache. */
-static double tree_cost(const nearz_points *points, double leaves) {
-    const double count = (double)points->count;
-    const double row_bytes = (double)(points->dims * nz_type_bytes(points->type));
-    const double bytes = row_bytes * count;
-    const double distance = bytes < 6e5 && count < 4000 ? 0.22
-                            : bytes < 15e5              ? 0.45
-                            : bytes < 8e6               ? 0.7
-                            : bytes < 32e6              ? 1.35
-                                                        : 3.2;
-    return 60 + fmin(leaves, count / MEAN_LEAF + 1) * (12 + 0.9 * row_bytes) * distance +
-           fmin(count / 5000, 10) * row_bytes;
-}
-
-static double scan_cost(const nearz_points *points, const nearz_build_options *options) {
-    const struct nz_space space = nz_space_of(options, points->dims);
-    const double count = (double)points->count;
-    const double dims = (double)points->dims;
-    const double row_bytes = dims * (double)nz_type_bytes(points->type);
-    const double slowness = nz_kernels_of(points->type, points->type)->build->scan_slowness;
-    const double each = space.norm == NZ_LP                        ? 0.012 * row_bytes
-                        : space.norm == NZ_L2 && !options->periods ? 0.05 + 0.003 * dims * slowness
-                                                                   : 0.035 + 0.004 * row_bytes;
-    return fmin(150 + 1.1 * count, 1000) + count * each * slowness;
-}
-
-static size_t probe_k(size_t sample, size_t count) {
-    return nz_max(MOST_PROBE_K * sample / count, LEAST_PROBE_K);
-}
-
-/* From the leaves that a probe visits in a sample to those for k = 10 among all the points. The
- * more of the sample was visited, the faster the visits grow. */
-static double more_leaves(double leaves, size_t sample, size_t count) {
-    const double share = fmin(leaves * MEAN_LEAF / (double)sample, 1);
-    const double steps = fmin(log((double)count / (double)sample) / log(THINNING), 1);
-    return leaves * cbrt(MOST_PROBE_K / (double)probe_k(sample, count)) *
-           pow(1.7 + 1.7 * share + 4.7 * pow(share, 8), steps);
-}
-
-/* Thinning can strip a tight cluster of the very neighbours that make it cheap, so the two
- * costliest probes are left out; the divisor is what makes up for them in ordinary data. */
-static bool probes_are_cheap(struct nz_search *search, const nearz_points *points, double budget) {
-    const size_t sample = nz_index_count(search->index);
-    double distances[MOST_PROBE_K];
-    int64_t ids[MOST_PROBE_K];
-    const nearz_table table = {distances, ids, 1, probe_k(sample, points->count),
-                               search->result_type};
-    size_t total = 0;
-    size_t most = 0;
-    size_t second = 0;
-    for (size_t probe = 0; probe < PROBES; probe++) {
-        if (!nz_fill_table(search, NZ_SELF_UNKNOWN, probe, &table))
-            return false;
-        const size_t work = search->workers->work;
-        total += work;
-        second = nz_max(second, nz_min(most, work));
-        most = nz_max(most, work);
-        const double leaves =
-            (double)(total - most - second) / (PROBES - 3.5) / (double)(points->dims * NZ_LEAF);
-        if (tree_cost(points, more_leaves(leaves, sample, points->count)) > budget)
-            return false;
-    }
-    return true;
-}
-
-/* Also false if the trial fails. */
-static bool sample_is_cheap(const nearz_points *sample, const nearz_points *probes,
-                            const nearz_points *points, const nearz_build_options *options) {
-    nearz_build_options trial = *options;
-    trial.engine = NEARZ_ENGINE_ZCURVE;
-    const nearz_search_options defaults = NZ_SEARCH_DEFAULTS;
-    nearz_index *index = NULL;
-    struct nz_search search;
-    bool cheap = false;
-    if (!nz_index_make(sample, &trial, (struct nz_make_options){0}, NULL, &index) &&
-        !nz_search_start(&search, index, probes, &defaults)) {
-        cheap = probes_are_cheap(&search, points, scan_cost(points, options));
-        cheap &= !nz_search_end(&search, NEARZ_OK);
-    }
-    nz_index_free(index);
-    return cheap;
-}
-
-/* Smaller samples come first, so that hopeless data is dismissed cheaply. */
-static bool tree_wins(const nearz_points *points, const nearz_build_options *options) {
-    const size_t row_bytes = points->dims * nz_type_bytes(points->type);
-    const size_t least = nz_min(SMALL_SAMPLE, nz_ceil_div(SMALL_SAMPLE_BYTES, row_bytes));
-    const size_t last = nz_min(nz_max(points->count / THINNING, least), points->count);
-    char *memory = nz_alloc(PROBES + last, row_bytes);
-    if (!memory)
-        return false;
-    const nearz_points probes = take_sample(points, PROBES, memory);
-    size_t thinning = 1;
-    while (last / thinning / THINNING >= LEAST_EARLY_SAMPLE)
-        thinning *= THINNING;
-    bool wins = true;
-    for (; wins && thinning; thinning /= THINNING) {
-        const nearz_points sample =
-            take_sample(points, last / thinning, memory + PROBES * row_bytes);
-        wins = sample_is_cheap(&sample, &probes, points, options);
-    }
-    nz_free(memory);
-    return wins;
+    const size_t least = nz_min(LEAST_SAMPLE, nz_ceil_div(LEAST_SAMPLE_BYTES, row_bytes));
+    return nz_min(nz_max(thinned, least), points->count);
 }
 
 nearz_engine nz_choose_engine(const nearz_points *points, const nearz_build_options *options) {
     if (points->dims <= TREE_DIMS)
         return NEARZ_ENGINE_ZCURVE;
-    /* No trial is needed where even the best or the worst case settles it. */
-    const double budget = scan_cost(points, options);
-    const bool tree = points->count && tree_cost(points, 3) <= budget &&
-                      (tree_cost(points, INFINITY) <= budget || tree_wins(points, options));
-    return tree ? NEARZ_ENGINE_ZCURVE : NEARZ_ENGINE_SCAN;
+    void *memory =
+        points->count ? nz_alloc(PROBES, points->dims * nz_type_bytes(points->type)) : NULL;
+    if (!memory)
+        return NEARZ_ENGINE_SCAN;
+    const nearz_points probes = nz_sample_rows(points, nz_min(PROBES, points->count), memory);
+    const size_t sample = sample_size(points, nz_min(points->count / FIRST_THINNING, MOST_SAMPLE));
+    const double scan = nz_scan_query_cost(points, options);
+    const double tree = nz_tree_query_cost(points, options, sample, &probes, NULL, scan);
+    nz_free(memory);
+    return tree <= scan ? NEARZ_ENGINE_ZCURVE : NEARZ_ENGINE_SCAN;
+}
+
+/* One comparison of the engines. Times are for one query on one thread. */
+struct comparison {
+    const nearz_index *index;
+    const nearz_index *tree, *scan; /* one may not exist yet */
+    nearz_points shape;             /* of the points, without their data */
+    const nearz_points *queries;
+    size_t rows;
+    nearz_search_options options; /* without the callback */
+    struct nz_workload workload;
+    double asked; /* queries since the last verdict, this call's included */
+    double scan_estimate;
+
+    nearz_points probes; /* a few of the queries */
+    double radii[PROBES];
+    void *memory;
+    struct nz_monitor monitor; /* for a build */
+};
+
+enum verdict { USE_TREE, USE_SCAN, UNDECIDED /* until more queries have come */ };
+
+static double time_tree_on(const struct comparison *comparison, const nearz_points *queries,
+                           size_t wanted, double budget) {
+    struct nz_search search;
+    if (nz_search_start(&search, comparison->tree, queries, &comparison->options))
+        return INFINITY;
+    const double time = nz_time_tree(&search, comparison->workload, wanted, budget);
+    (void)nz_search_end(&search, NEARZ_OK);
+    return time;
+}
+
+static double time_tree(const struct comparison *comparison) {
+    const double share = comparison->asked / TRIAL_SHARE;
+    const double budget = share * comparison->scan_estimate;
+    const size_t wanted = (size_t)fmin(share, MOST_TRIED);
+    if (!comparison->queries)
+        return time_tree_on(comparison, NULL, wanted, budget);
+    nearz_points probes = comparison->probes;
+    probes.count = nz_min(probes.count, wanted + 1);
+    const double alone = time_tree_on(comparison, &probes, probes.count, budget);
+    if (alone * CLEAR_LEAD < comparison->scan_estimate || comparison->rows <= wanted ||
+        comparison->rows * POINTS_PER_PACKET_QUERY < comparison->shape.count)
+        return alone;
+    return time_tree_on(comparison, comparison->queries, wanted, budget);
+}
+
+/* Also finds the probes' radii. */
+static double time_scan(struct comparison *comparison) {
+    struct nz_workload workload = comparison->workload;
+    if (!comparison->queries) {
+        const nearz_points rows = nz_given_rows(comparison->scan);
+        comparison->probes = nz_sample_rows(&rows, nz_min(PROBES, rows.count), comparison->memory);
+        workload.k += workload.k > 0; /* Each finds itself too. */
+    }
+    struct nz_search search;
+    if (nz_search_start(&search, comparison->scan, &comparison->probes, &comparison->options))
+        return INFINITY;
+    const double time = nz_time_scan(&search, workload, comparison->radii);
+    (void)nz_search_end(&search, NEARZ_OK);
+    /* Reading the points costs a group about as much as 8 more queries, and the call's groups may
+     * be larger than the probes'. */
+    const double probes = (double)comparison->probes.count;
+    const double group = (double)nz_min(comparison->rows, NZ_SCAN_GROUP);
+    return time * probes / (probes + 8) * (group + 8) / group;
+}
+
+/* Builds the other engine, if saving that much on each query since the last verdict would have paid
+ * for it. */
+static const nearz_index *build_if_repaid(struct comparison *comparison, nearz_engine engine,
+                                          double saving) {
+    if (saving * comparison->asked > nz_build_cost(&comparison->shape, engine))
+        (void)nz_build_companion(comparison->index, NZ_OTHER_ENGINE, &comparison->monitor);
+    return nz_companion(comparison->index, NZ_OTHER_ENGINE);
+}
+
+static enum verdict compare_without_tree(struct comparison *comparison) {
+    const double scan = time_scan(comparison);
+    if (scan == INFINITY)
+        return UNDECIDED;
+    const nearz_points rows = nz_given_rows(comparison->scan);
+    const double estimate = nz_tree_query_cost(&rows, &comparison->scan->options,
+                                               sample_size(&rows, rows.count / LATER_THINNING),
+                                               &comparison->probes, comparison->radii, scan / 4);
+    if (estimate >= scan)
+        return USE_SCAN;
+    if (!(comparison->tree = build_if_repaid(comparison, NEARZ_ENGINE_ZCURVE, scan - estimate)))
+        return UNDECIDED;
+    return time_tree(comparison) < scan ? USE_TREE : USE_SCAN;
+}
+
+static enum verdict compare(struct comparison *comparison) {
+    if (!comparison->tree)
+        return compare_without_tree(comparison);
+    const double tree = time_tree(comparison);
+    if (tree * CLEAR_LEAD < comparison->scan_estimate)
+        return USE_TREE;
+    if (!comparison->scan &&
+        !(comparison->scan =
+              build_if_repaid(comparison, NEARZ_ENGINE_SCAN, tree - comparison->scan_estimate / 2)))
+        return UNDECIDED;
+    const bool worth_timing =
+        comparison->asked >= TRIAL_SHARE * (double)nz_min(comparison->rows, PROBES);
+    return tree < (worth_timing ? time_scan(comparison) : comparison->scan_estimate) ? USE_TREE
+                                                                                     : USE_SCAN;
+}
+
+/* While the other engine is built, the caller's callback can cancel, and sees no progress. */
+struct waiting {
+    const nearz_search_options *options;
+    size_t rows;
+};
+
+static int report_waiting(void *context, size_t done, size_t total) {
+    (void)done;
+    (void)total;
+    const struct waiting *waiting = context;
+    return waiting->options->progress(waiting->options->progress_context, 0, waiting->rows);
+}
+
+static nearz_status reconsider(struct comparison *comparison, const nearz_search_options *options) {
+    const nearz_index *index = comparison->index;
+    const nearz_points *queries = comparison->queries;
+    struct nz_engine_choice *choice = (struct nz_engine_choice *)&index->choice;
+    const nearz_type type = queries ? queries->type : index->type;
+    if (!(comparison->memory = nz_alloc(PROBES, index->dims * nz_type_bytes(type))))
+        return NEARZ_OK;
+    if (queries)
+        comparison->probes =
+            nz_sample_rows(queries, nz_min(PROBES, queries->count), comparison->memory);
+    comparison->options = *options;
+    comparison->options.progress = NULL;
+    struct waiting waiting = {options, comparison->rows};
+    nz_monitor_start(&comparison->monitor, options->progress ? report_waiting : NULL, &waiting, 1);
+    const enum verdict verdict = compare(comparison);
+    nz_free(comparison->memory);
+    if (verdict == UNDECIDED) {
+        choice->due = 2 * (size_t)comparison->asked;
+    } else {
+        choice->uses_companion = (verdict == USE_TREE) != (index->cloud.nodes != NULL);
+        choice->asked = choice->due = 0;
+    }
+    return nz_monitor_cancelled(&comparison->monitor) ? nz_stopped(&comparison->monitor) : NEARZ_OK;
+}
+
+nearz_status nz_choose_index(const nearz_index **index, const nearz_points *queries, size_t rows,
+                             const nearz_search_options *options, struct nz_workload workload) {
+    const nearz_index *own = *index;
+    if (!own->choose_engine || own->dims <= TREE_DIMS || !(workload.radius >= 0))
+        return NEARZ_OK;
+    rows = queries ? queries->count : nz_min(rows, nz_index_count(own));
+    /* One query on a tree is promised to allocate nothing. */
+    if (!rows || !nz_index_count(own) || (rows == 1 && own->cloud.nodes))
+        return NEARZ_OK;
+    struct nz_engine_choice *choice = (struct nz_engine_choice *)&own->choice;
+    const nearz_index *other = nz_companion(own, NZ_OTHER_ENGINE);
+    struct comparison comparison = {
+        .index = own,
+        .tree = own->cloud.nodes ? own : other,
+        .scan = own->cloud.nodes ? other : own,
+        .shape = {NULL, nz_index_count(own), own->dims, own->type},
+        .queries = queries,
+        .rows = rows,
+        .workload = workload,
+        .asked = (double)(atomic_fetch_add(&choice->asked, rows) + rows),
+    };
+    const double group = (double)nz_min(rows, NZ_SCAN_GROUP);
+    comparison.scan_estimate =
+        nz_scan_query_cost(&comparison.shape, &own->options) * (group + 8) / group;
+    /* No tree can pay before scans have taken as long as its build. */
+    const bool could_pay =
+        comparison.tree || comparison.asked * comparison.scan_estimate >
+                               nz_build_cost(&comparison.shape, NEARZ_ENGINE_ZCURVE);
+    nearz_status status = NEARZ_OK;
+    if (could_pay && comparison.asked >= (double)nz_max(choice->due, LEAST_QUERIES))
+        status = reconsider(&comparison, options);
+    if (choice->uses_companion && (other = nz_companion(own, NZ_OTHER_ENGINE)))
+        *index = other;
+    return status;
 }

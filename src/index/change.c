@@ -117,10 +117,16 @@ static void append(struct addition *addition) {
     index->needs_double_index |= addition->mapping.rounded && !nz_scans_given(index);
 }
 
-/* A copy in doubles that cannot follow a change is built again when it is next needed. */
-static void drop_double_index_unless(nearz_index *index, bool followed) {
-    if (!followed)
-        nz_index_free(atomic_exchange(&index->double_index, NULL));
+/* Makes the same change to each companion: adds `points`, or else removes the ids. One that cannot
+ * follow is dropped, and built again when it is next needed. */
+static void change_companions(nearz_index *index, const nearz_points *points, const int64_t *ids,
+                              size_t count) {
+    for (size_t kind = 0; kind < NZ_COMPANIONS; kind++) {
+        nearz_index *companion = index->companions[kind];
+        if (companion &&
+            (points ? nz_index_add(companion, points) : nz_index_remove(companion, ids, count)))
+            nz_index_free(atomic_exchange(&index->companions[kind], NULL));
+    }
 }
 
 static nearz_status add_rows(struct addition *addition, const nearz_points *points) {
@@ -136,8 +142,7 @@ static nearz_status add_rows(struct addition *addition, const nearz_points *poin
     if (!has_room)
         return nz_index_rebuild(index, &addition->given);
     append(addition);
-    drop_double_index_unless(index, !index->double_index ||
-                                        nz_index_add(index->double_index, points) == NEARZ_OK);
+    change_companions(index, points, NULL, 0);
     return NEARZ_OK;
 }
 
@@ -219,9 +224,7 @@ nearz_status nz_index_remove(nearz_index *index, const int64_t *ids, size_t coun
             nz_forest_remove(&changes->forest, &index->cloud, rows[i]);
         if (changes->forest.count)
             nz_forest_join(&changes->forest, &index->cloud);
-        drop_double_index_unless(index,
-                                 !index->double_index ||
-                                     nz_index_remove(index->double_index, ids, count) == NEARZ_OK);
+        change_companions(index, NULL, ids, count);
     }
     nz_free(rows);
     return status;

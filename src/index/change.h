@@ -15,17 +15,15 @@ nearz_status nz_index_compact(nearz_index *index);
 struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, size_t id_count,
                                     bool growing);
 
-/* Builds an index that takes over `changes`, also on failure. */
+/* Builds an index that takes over `changes`, also on failure. `monitor` may be NULL. */
 nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
                                    const nearz_build_options *options,
-                                   nz_engine_chooser *choose_engine, nearz_index **index);
+                                   nz_engine_chooser *choose_engine, struct nz_monitor *monitor,
+                                   nearz_index **index);
 
 /* Indexes any rows that have been added. Whatever reads a changed index's cloud calls this first,
  * so no thread is reading while it writes. */
 nearz_status nz_index_catch_up(const nearz_index *index);
-
-/* The index that answers double queries: this one, or else its copy in doubles. */
-nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **for_doubles);
 
 /* Rebuilds the index from its remaining points and `added`, which are checked and of its type. */
 nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added);

@@ -68,7 +68,8 @@ void nz_changes_free(struct nz_changes *changes) {
 void nz_index_free(nearz_index *index) {
     if (!index)
         return;
-    nz_index_free(index->double_index);
+    for (size_t kind = 0; kind < NZ_COMPANIONS; kind++)
+        nz_index_free(index->companions[kind]);
 
     nz_cloud_free(&index->cloud);
     nz_cloud_free(&index->given);
@@ -89,12 +90,15 @@ static size_t changes_bytes(const nearz_index *index) {
 }
 
 size_t nz_index_bytes(const nearz_index *index) {
-    const nearz_index *double_index = atomic_load(&((nearz_index *)index)->double_index);
+    size_t in_companions = 0;
+    for (size_t kind = 0; kind < NZ_COMPANIONS; kind++) {
+        const nearz_index *companion = atomic_load(&((nearz_index *)index)->companions[kind]);
+        in_companions += companion ? nz_index_bytes(companion) : 0;
+    }
     return sizeof *index + 2 * index->space.dims * sizeof *index->extent.box +
            nz_cloud_bytes(&index->cloud, nz_type_bytes(index->stored_type)) +
            nz_cloud_bytes(&index->given, nz_type_bytes(index->type)) + index->file.count +
-           index->metadata_bytes + (index->changes ? changes_bytes(index) : 0) +
-           (double_index ? nz_index_bytes(double_index) : 0);
+           index->metadata_bytes + (index->changes ? changes_bytes(index) : 0) + in_companions;
 }
 
 /* Both architectures are little-endian, so the first bytes of an id are a smaller integer. */

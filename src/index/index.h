@@ -25,6 +25,17 @@ struct nz_changes {
 typedef nearz_engine nz_engine_chooser(const nearz_points *points,
                                        const nearz_build_options *options);
 
+/* See companion.h. */
+enum nz_companion { NZ_IN_DOUBLES, NZ_OTHER_ENGINE, NZ_COMPANIONS };
+
+/* What the searches of an AUTO index have found out about its engines. Threads share it without a
+ * lock, as a lost update only moves a comparison. */
+struct nz_engine_choice {
+    atomic_size_t asked; /* queries since the last verdict */
+    atomic_size_t due;   /* the engines are not compared again before this many */
+    atomic_bool uses_companion;
+};
+
 struct nearz_index {
     /* As the user gave them: */
     nearz_build_options options;      /* without the callback; its engine is never AUTO */
@@ -44,7 +55,8 @@ struct nearz_index {
     /* Float points that the mapping rounded cannot answer double queries. The first such query
      * builds an index of the same points as doubles. */
     bool needs_double_index;
-    _Atomic(nearz_index *) double_index;
+    _Atomic(nearz_index *) companions[NZ_COMPANIONS];
+    struct nz_engine_choice choice;
 
     /* The points of an index on a GPU. Its `cloud` then has only the counts. */
     void *on_device;
@@ -71,6 +83,12 @@ NZ_INLINE size_t nz_index_count(const nearz_index *index) {
 NZ_INLINE bool nz_scans_given(const nearz_index *index) {
     return index->options.engine == NEARZ_ENGINE_SCAN &&
            (index->map == NZ_MAP_NONE || index->map == NZ_MAP_UNIT);
+}
+
+/* The rows of a scan as they were given, or as good as that. Removed ones are among them. */
+NZ_INLINE nearz_points nz_given_rows(const nearz_index *scan) {
+    const struct nz_cloud *rows = scan->given.coords ? &scan->given : &scan->cloud;
+    return (nearz_points){rows->coords, rows->count, scan->dims, scan->type};
 }
 
 /* Whether its points are mapped to length 1, and so are always in range. */

@@ -81,7 +81,8 @@ static enum nz_fault build_from_rows(nearz_index **index, const struct nz_conten
         if (changes) {
             memcpy(changes->rows.coords, points->data, header->bytes[NZ_ROWS]);
             memcpy(changes->ids, ids, header->bytes[NZ_ROW_IDS]);
-            status = nz_index_make_changed(changes, points->type, &(*index)->options, NULL, &made);
+            status =
+                nz_index_make_changed(changes, points->type, &(*index)->options, NULL, NULL, &made);
         }
     }
     nz_index_free(*index);

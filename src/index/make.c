@@ -95,10 +95,9 @@ nearz_status nz_index_make(const nearz_points *points, const nearz_build_options
     *index = NULL;
     if (!made)
         return nz_stopped(monitor);
-    if (options->engine == NEARZ_ENGINE_AUTO) {
-        made->choose_engine = how.choose_engine;
+    made->choose_engine = how.choose_engine;
+    if (how.choose_engine && options->engine == NEARZ_ENGINE_AUTO)
         made->options.engine = how.choose_engine(points, options);
-    }
     nearz_status status = made->map ? fill_mapped(made, *points, how, monitor)
                                     : fill_cloud(made, points, how, monitor);
     if (!status)

@@ -5,7 +5,7 @@
 #include "index/index.h"
 
 struct nz_make_options {
-    nz_engine_chooser *choose_engine; /* for NEARZ_ENGINE_AUTO */
+    nz_engine_chooser *choose_engine; /* if the user left the engine to us */
     size_t spare;                     /* room to leave for more points */
     /* Whether the points outlive the index, with that room and NZ_OVERREAD bytes after them. */
     bool borrow_rows;

@@ -41,13 +41,14 @@ void nz_index_share_rows(nearz_index *index) {
 
 nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
                                    const nearz_build_options *options,
-                                   nz_engine_chooser *choose_engine, nearz_index **index) {
+                                   nz_engine_chooser *choose_engine, struct nz_monitor *monitor,
+                                   nearz_index **index) {
     const struct nz_cloud *rows = &changes->rows;
     const nearz_points points = {rows->coords, rows->count, rows->dims, type};
     const struct nz_make_options how = {choose_engine, rows->capacity - rows->count,
                                         .borrow_rows = true, .in_range = true};
 
-    const nearz_status status = nz_index_make(&points, options, how, NULL, index);
+    const nearz_status status = nz_index_make(&points, options, how, monitor, index);
     nearz_index *made = *index;
     if (!made) {
         nz_changes_free(changes);
@@ -81,9 +82,12 @@ nearz_status nz_index_successor(const nearz_index *index, const nearz_points *ad
         changes->ids[kept + i] = (uint32_t)(first_id + i);
 
     nearz_build_options options = index->options;
+    /* Where searches have preferred the other engine, they know better than a new guess would. */
+    const nearz_index *other =
+        index->choice.uses_companion ? index->companions[NZ_OTHER_ENGINE] : NULL;
     if (index->choose_engine)
-        options.engine = NEARZ_ENGINE_AUTO;
-    return nz_index_make_changed(changes, index->type, &options, index->choose_engine, made);
+        options.engine = other ? other->options.engine : NEARZ_ENGINE_AUTO;
+    return nz_index_make_changed(changes, index->type, &options, index->choose_engine, NULL, made);
 }
 
 void nz_index_replace(nearz_index *index, nearz_index *made) {
@@ -102,40 +106,4 @@ nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added) {
     if (made)
         nz_index_replace(index, made);
     return status;
-}
-
-static nearz_status build_double_index(const nearz_index *index, nearz_index **double_index) {
-    const size_t count = nz_index_count(index);
-    struct nz_changes *changes =
-        nz_changes_alloc(count, index->dims, NEARZ_FLOAT64, index->cloud.id_count, false);
-    float *rows = nz_alloc(count * index->dims, sizeof *rows);
-    if (!changes || !rows) {
-        nz_changes_free(changes);
-        nz_free(rows);
-        return nz_out_of_memory();
-    }
-    nz_index_copy_points(index, rows, changes->ids, sizeof *changes->ids);
-    nz_widen(rows, count * index->dims, changes->rows.coords);
-    nz_free(rows);
-    return nz_index_make_changed(changes, NEARZ_FLOAT64, &index->options, NULL, double_index);
-}
-
-nearz_status nz_index_for_doubles(const nearz_index *index, const nearz_index **for_doubles) {
-    *for_doubles = index;
-    if (!index->needs_double_index)
-        return NEARZ_OK;
-    _Atomic(nearz_index *) *slot = &((nearz_index *)index)->double_index;
-    nearz_index *double_index = atomic_load(slot);
-    if (!double_index) {
-        nearz_index *built = NULL;
-        const nearz_status status = build_double_index(index, &built);
-        if (status)
-            return status;
-        if (atomic_compare_exchange_strong(slot, &double_index, built))
-            double_index = built;
-        else /* Another thread was quicker. */
-            nz_index_free(built);
-    }
-    *for_doubles = double_index;
-    return nz_index_catch_up(double_index);
 }

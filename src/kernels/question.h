@@ -3,9 +3,10 @@
 #ifndef NZ_KERNELS_QUESTION_H
 #define NZ_KERNELS_QUESTION_H
 
-#include "base/monitor.h"
 #include "layout/cloud.h"
 #include "layout/space.h"
+
+#include <stdatomic.h>
 
 /* What becomes of a query's own point, if the queries are the index's points. */
 enum nz_self {
@@ -64,33 +65,20 @@ struct nz_sink {
 /* One thread's part in a search. */
 struct nz_worker {
     _Alignas(NZ_LINE) void *scratch;
-    struct nz_monitor *monitor; /* NULL in a trial, which stops where it would first poll */
-    struct nz_sink *sink;       /* may be NULL */
-    size_t work;                /* coordinates compared so far */
-    size_t next_poll;           /* at this much work */
-    size_t answered;            /* queries that the monitor has not heard of yet */
+
+    struct nz_sink *sink; /* may be NULL */
+    size_t work;          /* coordinates compared so far */
+    size_t next_poll;     /* at this much work */
+    size_t answered;      /* queries since the last poll */
+    /* Reports progress and sets `next_poll`. It may also give the question a summary of its mask.
+     * Returns false to stop, and then does so whenever it is called again. */
+    bool (*poll)(struct nz_worker *worker);
+    void *context; /* for `poll` */
 };
 
-/* From under a millisecond to about ten, by the metric. Polling more often would show in timings.
- */
-enum { NZ_WORK_BETWEEN_POLLS = 1 << 21 };
-
-NZ_INLINE void nz_worker_report(struct nz_worker *worker) {
-    nz_monitor_advance(worker->monitor, worker->answered);
-    worker->answered = 0;
-}
-
-/* Polls now and then. Returns false once the call is cancelled. */
+/* Kernels call this often, and give up if it returns false. */
 NZ_INLINE bool nz_worker_poll(struct nz_worker *worker) {
-    if (!NZ_UNLIKELY(worker->work >= worker->next_poll))
-        return true;
-    if (!worker->monitor)
-        return false;
-    nz_worker_report(worker);
-    if (!nz_monitor_poll(worker->monitor))
-        return false;
-    worker->next_poll = worker->work + NZ_WORK_BETWEEN_POLLS;
-    return true;
+    return !NZ_UNLIKELY(worker->work >= worker->next_poll) || worker->poll(worker);
 }
 
 typedef void nz_range_kernel(const struct nz_question *question, struct nz_worker *worker,

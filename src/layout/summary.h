@@ -57,7 +57,11 @@ static inline void nz_mask_leaf(void *context, const struct nz_cloud *tree, size
     const struct nz_mask_summary *summary = context;
     const struct nz_node *leaf = &tree->nodes[node];
     const uint32_t remaining = tree->live ? tree->live[node] : nz_first_bits(leaf->count);
-    summary->subset[node] = nz_shown_among(summary->mask, tree->ids + leaf->begin, remaining);
+    const uint32_t *ids = tree->ids + leaf->begin;
+    uint32_t shown = 0;
+    for (size_t i = leaf->count; i-- > 0;)
+        shown = 2 * shown + (summary->mask[ids[i]] != 0);
+    summary->subset[node] = shown & remaining;
 }
 
 static inline void nz_mask_parent(void *context, const struct nz_cloud *tree, size_t node,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/sort.h"
-#include "index/change.h"
+#include "index/companion.h"
 
 struct interval {
     double from, to;

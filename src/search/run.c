@@ -1,7 +1,7 @@
 #include "search/run.h"
 
 #include "base/memory.h"
-#include "layout/summary.h"
+#include "search/mask.h"
 
 enum {
     /* Fewer queries than this do not repay putting them in order. */
@@ -15,9 +15,8 @@ enum {
     LEAST_BATCH = 1 << 16,
     BATCH_PER_POINT = 8,
     LARGE_BATCH = 1 << 21,
-    /* A mask's summary takes a pass over the tree. It pays with fewer shown points than this to
-     * each query. */
-    POINTS_PER_MASKED_QUERY = 512,
+    /* From under a millisecond to about ten, by the metric. More polls would show in timings. */
+    WORK_BETWEEN_POLLS = 1 << 21,
     /* More tasks even out the threads' loads, but shorter ones break up packets. */
     TASKS_PER_THREAD = 16,
     TASK_NANOSECONDS = 8000,
@@ -25,17 +24,56 @@ enum {
     SCAN_GROUP_BYTES = 4 << 20, /* long lists make for smaller groups, to keep within this */
 };
 
+/* One call of a kernel. It has its own copy of the question, which a poll may change. */
+struct task {
+    struct nz_run *run;
+    struct nz_question question;
+};
+
+static void report_answered(struct nz_run *run, struct nz_worker *worker) {
+    nz_monitor_advance(&run->search->monitor, worker->answered);
+    worker->answered = 0;
+}
+
+static bool poll(struct nz_worker *worker) {
+    struct task *task = worker->context;
+    struct nz_search *search = task->run->search;
+    report_answered(task->run, worker);
+    if (!nz_monitor_poll(&search->monitor))
+        return false;
+    if (worker->work >= nz_work_before_summary(&task->question))
+        nz_summarise_late(search, &task->question);
+    /* While another thread makes the summary, this one looks for it often. */
+    worker->next_poll =
+        worker->work + nz_min(WORK_BETWEEN_POLLS, nz_work_before_summary(&task->question) / 4);
+    return true;
+}
+
 static bool make_workers(struct nz_run *run, unsigned threads, size_t scratch_bytes) {
     bool made = nz_search_make_workers(run->search, threads, scratch_bytes);
-    for (unsigned thread = 0; made && run->sink_for && thread < threads; thread++)
-        made = (run->search->workers[thread].sink = run->sink_for(run->context, thread)) != NULL;
+    for (unsigned thread = 0; made && thread < threads; thread++) {
+        struct nz_worker *worker = &run->search->workers[thread];
+        worker->poll = poll;
+        worker->next_poll = nz_min(WORK_BETWEEN_POLLS, nz_work_before_summary(&run->question));
+        made = !run->sink_for || (worker->sink = run->sink_for(run->context, thread));
+    }
     return made;
+}
+
+static void run_kernel(struct nz_run *run, nz_range_kernel *kernel, struct nz_worker *worker,
+                       size_t begin, size_t end) {
+    struct task task = {run, run->question};
+    if (worker->work >= nz_work_before_summary(&task.question))
+        nz_summarise_late(run->search, &task.question);
+    worker->context = &task;
+    kernel(&task.question, worker, begin, end);
+    worker->context = NULL;
 }
 
 static void end_task(struct nz_run *run, struct nz_worker *worker) {
     if (worker->sink)
         worker->sink->flush(worker->sink);
-    nz_worker_report(worker);
+    report_answered(run, worker);
     if (run->after_task)
         run->after_task(run->context);
 }
@@ -43,9 +81,9 @@ static void end_task(struct nz_run *run, struct nz_worker *worker) {
 static void run_range(void *context, size_t task, unsigned thread) {
     struct nz_run *run = context;
     const size_t begin = task * run->step;
-    run->kernel(&run->question, &run->search->workers[thread], begin,
-                nz_min(begin + run->step, run->count));
-    end_task(run, &run->search->workers[thread]);
+    struct nz_worker *worker = &run->search->workers[thread];
+    run_kernel(run, run->kernel, worker, begin, nz_min(begin + run->step, run->count));
+    end_task(run, worker);
 }
 
 /* Only the order of magnitude matters: it decides whether other threads are woken. */
@@ -96,38 +134,13 @@ static bool search_tree_in_order(struct nz_run *run) {
     return done;
 }
 
-/* Estimates how many points a mask shows, by probing scattered ids until a few are shown. */
-static size_t shown_points(const uint8_t *mask, size_t count) {
-    size_t probes = 0;
-    size_t hits = 0;
-    for (uint32_t place = 0; hits < 8 && probes <= count / 64; probes++, place += 0x9e3779b9U)
-        hits += mask[(uint64_t)place * count >> 32] != 0;
-    return count * hits / probes;
-}
-
-/* With a summary, searches pass over whole subtrees that are hidden. */
-static bool allow_for_mask(struct nz_run *run) {
-    struct nz_search *search = run->search;
-    const struct nz_cloud *tree = run->question.points;
-    if (!search->shown && run->question.mask && run->question.count > 1 &&
-        run->question.count * POINTS_PER_MASKED_QUERY >=
-            shown_points(run->question.mask, tree->id_count)) {
-        if (!(search->shown = nz_alloc(tree->node_count, sizeof *search->shown)))
-            return false;
-        nz_summarise_mask(tree, (struct nz_mask_summary){run->question.mask, search->shown});
-    }
-    run->question.summarised = search->shown;
-    run->question.shown = search->shown ? search->shown : tree->live;
-    return true;
-}
-
 static void scan_group(void *context, size_t task, unsigned thread) {
     struct nz_run *run = context;
     const struct nz_scan_kernels *kernels = run->search->kernels->scan;
     struct nz_worker *worker = &run->search->workers[thread];
     const size_t first = task * run->step;
     kernels->start(&run->question, worker, first, nz_min(run->step, run->question.count - first));
-    kernels->points(&run->question, worker, 0, run->question.points->count);
+    run_kernel(run, kernels->points, worker, 0, run->question.points->count);
     kernels->finish(&run->question, worker, 1);
     end_task(run, worker);
 }
@@ -191,7 +204,7 @@ bool nz_run(struct nz_run *run) {
         run->question = by_id;
         return done;
     }
-    if (!allow_for_mask(run))
+    if (!nz_prepare_mask(run->search, &run->question))
         return false;
     const bool relayed = question->kernels->relays && tree_nanoseconds(run) < BRIEF_NANOSECONDS;
     const bool few = question->count < (relayed ? LEAST_RELAYED : LEAST_ORDERED);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "index/change.h"
+#include "index/companion.h"
 
 static unsigned wanted_threads(const struct nz_search *search) {
     return search->options.threads ? search->options.threads : search->index->options.threads;
@@ -60,7 +61,8 @@ nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
     search->queries =
         (nearz_points){NULL, index->cloud.id_count, index->space.dims, index->stored_type};
     search->widened = search->mapped = search->workers = NULL;
-    search->shown = NULL;
+    atomic_init(&search->shown, NULL);
+    atomic_init(&search->summarising, false);
     search->ordered.count = search->work = search->worker_count = 0;
     nz_monitor_start(&search->monitor, options->progress, options->progress_context,
                      queries ? queries->count : index->cloud.id_count);
@@ -134,8 +136,8 @@ bool nz_search_make_workers(struct nz_search *search, unsigned count, size_t scr
     }
     for (size_t i = 0; i < count; i++)
         search->workers[i] = (struct nz_worker){.scratch = scratch + i * scratch_bytes,
-                                                .monitor = &search->monitor,
-                                                .next_poll = NZ_WORK_BETWEEN_POLLS};
+
+                                                .next_poll = SIZE_MAX};
     search->worker_count = count;
     return true;
 }

@@ -18,7 +18,7 @@ enum {
 
 /* One call. It may ask the kernels several questions. */
 struct nz_search {
-    const nearz_index *index; /* may be the copy in doubles of the one that was asked */
+    const nearz_index *index; /* may be a companion of the one that was asked */
     nearz_search_options options;
     struct nz_space space;
     const struct nz_kernels *kernels;
@@ -34,7 +34,8 @@ struct nz_search {
     /* Kept from one question to the next: */
     struct nz_cloud ordered; /* a tree of some of the queries */
     size_t ordered_first;
-    uint32_t *shown; /* the mask's summary */
+    _Atomic(uint32_t *) shown; /* the mask's summary (mask.h) */
+    atomic_bool summarising;
 
     void *widened, *mapped;
     struct nz_worker local_worker;
@@ -65,7 +66,7 @@ struct nz_question nz_search_question(struct nz_search *search, size_t first, si
 /* The team for about `nanoseconds` of work. */
 struct nz_team nz_search_team(struct nz_search *search, size_t nanoseconds);
 
-/* Replaces the workers by `count` new ones. */
+/* Replaces the workers by `count` new ones, whose `poll` the caller sets. */
 bool nz_search_make_workers(struct nz_search *search, unsigned count, size_t scratch_bytes);
 
 /* Makes `search->ordered` a tree of `count` queries from `first` on, with ids from 0. */

@@ -129,7 +129,7 @@ def test_no_cosine_distance_exceeds_two(engine, dtype, rng):
 @pytest.mark.parametrize("queries", [1, 100])
 def test_haversine_is_right_to_a_millimetre_at_the_antipode(engine, queries, rng):
     offsets = np.ldexp(rng.uniform(-1, 1, (200, 2)), rng.integers(-26, 0, (200, 1)))
-    points, starts = offsets + [-40, 170], offsets[:queries] * 1e-3 + [40, -10]
+    points, starts = np.add(offsets, [-40, 170]), np.add(offsets[:queries] * 1e-3, [40, -10])
     index = nearz.Index(points, metric="haversine", engine=engine)
     precise = oracle.precise(points, starts, "haversine")
     for k in (3, 200):

@@ -43,19 +43,6 @@ NZ_INLINE real ball_start(struct ball *ball, const struct nz_question *question,
                       : question->limit);
 }
 
-/* A bit for each id from `low` to `high`. Ids are below 2^31, so an id is outside just where one of
- * the two differences is negative. */
-NZ_INLINE uint32_t ids_between(const uint32_t *ids, const size_t count, uint32_t low,
-                               uint32_t high) {
-    uint32_t lanes = 0;
-    NZ_UNROLL
-    for (size_t i = 0; i < count; i += INT_LANES) {
-        const vword id = (vword)i_load(ids + i);
-        lanes |= i_signs((vint) ~((id - low) | (high - id))) << i;
-    }
-    return lanes;
-}
-
 /* Offers the chosen lanes of up to a leaf of distances. `ids` can be read in whole vectors. */
 NZ_INLINE void ball_offer(struct ball *ball, enum nz_self self, bool listing,
                           const vreal *distances, const size_t vectors, const uint32_t *ids,

@@ -48,6 +48,16 @@ NZ_INLINE bool shortlist_admits(const struct shortlist *list, real bound,
     return bound < list->limit || *least_id < list->limit_id;
 }
 
+/* A bit for each point that is no nearer than the limit and loses by its id. */
+NZ_INLINE uint32_t losing_ties(const struct shortlist *list, const vreal *distances,
+                               const size_t vectors, const uint32_t *ids) {
+    uint32_t no_nearer = 0;
+    NZ_UNROLL
+    for (size_t v = 0; v < vectors; v++)
+        no_nearer |= v_le(v_splat(list->limit), distances[v]) << (v * LANES);
+    return no_nearer & ~ids_between(ids, vectors * LANES, 0, list->limit_id & INT32_MAX);
+}
+
 /* Offers the chosen lanes, at least one and all within the limit, of up to a leaf of distances. */
 NZ_INLINE void shortlist_offer(struct shortlist *list, const vreal *distances, const size_t vectors,
                                const uint32_t *ids, uint32_t lanes) {

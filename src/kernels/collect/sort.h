@@ -138,6 +138,19 @@ NZ_INLINE size_t append_lanes(struct neighbours list, size_t count, const vreal 
     return count;
 }
 
+/* A bit for each id from `low` to `high`. Ids are below 2^31, so an id is outside just where one of
+ * the two differences is negative. */
+NZ_INLINE uint32_t ids_between(const uint32_t *ids, const size_t count, uint32_t low,
+                               uint32_t high) {
+    uint32_t lanes = 0;
+    NZ_UNROLL
+    for (size_t i = 0; i < count; i += INT_LANES) {
+        const vword id = (vword)i_load(ids + i);
+        lanes |= i_signs((vint) ~((id - low) | (high - id))) << i;
+    }
+    return lanes;
+}
+
 NZ_INLINE void copy_neighbours(struct neighbours from, struct neighbours to, size_t count) {
     memcpy(to.distances, from.distances, count * sizeof *from.distances);
     memcpy(to.ids, from.ids, count * sizeof *from.ids);

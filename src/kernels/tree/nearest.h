@@ -16,6 +16,13 @@ enum {
      * change in the data, but waste more on trials. */
     POOR_PACKETS = 3,
     RELAYED_PACKETS = 16,
+    /* From this many dimensions on, a packet's box can be so loose that its queries take long to
+     * find their own leaves. So relays go first, and a packet gives up once it has done this many
+     * times their work, which it does about that much faster. Queries that visit few leaves stay in
+     * relays. */
+    LOOSE_DIMS = 8,
+    PACKET_WORK_RATIO = 3,
+    LEAST_SHARED_LEAVES = 12,
     RELAY_MOST_WANTED = 64, /* longer lists would push one another out of the cache */
     GUESS_FROM = 12,        /* for a smaller k, a guessed limit saves less than its misses cost */
 };
@@ -36,6 +43,8 @@ struct nearest_search {
     struct single_search relay[RELAY];
     walk_stack *stacks;
     size_t relay_size;
+    size_t relay_work;     /* for each query of the last relays, where packets may be loose; or 0 */
+    bool dense;            /* whether there are enough queries among the points for packets */
     uint32_t last_nearest; /* the point nearest to the last query */
     real guess;            /* at the next queries' k-th distance, or 0 */
 
@@ -187,6 +196,11 @@ static size_t run_relay(struct nearest_search *search, const uint8_t *lanes, siz
     return shared;
 }
 
+/* The tree's own points start in their own leaves. */
+NZ_INLINE bool may_be_loose(const struct nz_question *question) {
+    return question->space->dims >= LOOSE_DIMS && question->ordered != question->points;
+}
+
 /* `distinct` has a bit for each of the packet's queries that does not repeat the one before. */
 static void answer_in_relays(struct nearest_search *search, uint32_t distinct) {
     uint8_t lanes[PACKET + 1];
@@ -195,11 +209,19 @@ static void answer_in_relays(struct nearest_search *search, uint32_t distinct) {
         lanes[count++] = (uint8_t)nz_lowest_bit(distinct);
     lanes[count] = (uint8_t)search->packet.count;
     size_t shared = 0;
+    const size_t work = search->worker->work;
     for (size_t i = 0; i < count && nz_worker_poll(search->worker); i += search->relay_size)
         shared += run_relay(search, lanes + i, nz_min(search->relay_size, count - i));
+    const size_t dims = search->question->space->dims;
     /* Even a few queries gain from packets if they are bunched, or all far from the same corner. */
+    bool promising = shared > 2;
+    if (may_be_loose(search->question)) {
+        search->relay_work = (search->worker->work - work) / count;
+        promising = (promising || search->dense) &&
+                    search->relay_work > dims * NZ_LEAF * LEAST_SHARED_LEAVES;
+    }
     if (!search->poor_packets_left && --search->relayed_packets_left <= 0)
-        search->poor_packets_left = shared > 2;
+        search->poor_packets_left = promising;
 }
 
 /* Returns the number of lanes that ties made it sort one by one. */
@@ -243,7 +265,12 @@ NZ_INLINE bool fill_groups(struct nearest_search *search, const struct nz_space 
     for (size_t number = 0; number * INT_LANES < packet->count; number++)
         group_start(&search->groups[number], search->wanted, extent[0]);
     packet_set_limits(packet, search->limit);
-    return search_packet(search->question, space, search->worker, packet, search->groups);
+    const size_t most_work =
+        search->relay_work
+            ? search->worker->work + PACKET_WORK_RATIO * packet->count * search->relay_work
+            : SIZE_MAX;
+    return search_packet(search->question, space, search->worker, most_work, packet,
+                         search->groups);
 }
 
 NZ_INLINE bool reaches_seam(const struct nearest_search *search, real limit) {
@@ -298,8 +325,9 @@ static void nearest_leaves(const struct nz_question *question, struct nz_worker 
     search.packet_limit = REAL_MAX;
     /* With more points than this to each query, a packet's queries share too few leaves. */
     const size_t sparsest = 4 + nz_min(dims * dims, 36);
-    search.poor_packets_left =
-        question->count * sparsest >= question->points->count ? POOR_PACKETS : 0;
+    search.dense = question->count * sparsest >= question->points->count;
+    search.poor_packets_left = search.dense && !may_be_loose(question) ? POOR_PACKETS : 0;
+    search.relay_work = 0;
     search.relayed_packets_left = 0;
     nearest_search_carve(&search, question, worker->scratch);
     struct packet *packet = &search.packet;

@@ -234,10 +234,10 @@ NZ_INLINE bool offer_leaf(struct nz_space space, const struct nz_question *quest
     return true;
 }
 
-/* Returns false if the call is cancelled, or if there are too many candidates, as there are among
- * many ties or if the queries lie far apart. */
+/* Returns false if the call is cancelled, if the worker's work passes `most_work`, or if there are
+ * too many candidates, as there are among many ties or if the queries lie far apart. */
 NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question *question,
-                                struct nz_worker *worker, struct packet *packet,
+                                struct nz_worker *worker, size_t most_work, struct packet *packet,
                                 struct lane_group *groups) {
     const struct nz_cloud *tree = question->points;
     const size_t wanted = nearest_of(question)->wanted;
@@ -256,7 +256,7 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question 
         if (all_hidden(question, node))
             continue;
         if (!nz_is_leaf(node)) {
-            if (!nz_worker_poll(worker))
+            if (worker->work > most_work || !nz_worker_poll(worker))
                 return false;
             if (limit == REAL_MAX || packet_reach(packet, space, visit.box))
                 walk_open(&walk, space, packet_box(packet), node->children, 0);
@@ -264,7 +264,7 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question 
         }
         prefetch_leaf(tree, space.dims, node);
         const uint32_t reach = packet_reach(packet, space, visit.box);
-        worker->work += nz_bit_count(reach) * NZ_LEAF * space.dims;
+        worker->work += (nz_bit_count(reach) + 1) * NZ_LEAF * space.dims;
         if (!offer_leaf(space, question, packet, groups, node, reach, starts_limited, &limit))
             return false;
     }
@@ -275,10 +275,10 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question 
 
 /* Compares plain sums. All the packet's queries start with the same limit. */
 NZ_NOINLINE bool search_packet(const struct nz_question *question, const struct nz_space *given,
-                               struct nz_worker *worker, struct packet *packet,
+                               struct nz_worker *worker, size_t most_work, struct packet *packet,
                                struct lane_group *groups) {
     const struct nz_space space = unrefined(*given);
-    return SPECIALISE(search_packet_in, space, question, worker, packet, groups);
+    return SPECIALISE(search_packet_in, space, question, worker, most_work, packet, groups);
 }
 
 #endif

@@ -42,9 +42,11 @@ NZ_INLINE const struct nz_node *next_node(struct nz_space space, const struct nz
             if ((visit.bound = distance[0]) > list->limit)
                 continue;
         }
-        if (shortlist_admits(list, visit.bound, &visit.node->least_id) &&
-            !all_hidden(question, visit.node))
+        const bool admitted = shortlist_admits(list, visit.bound, &visit.node->least_id);
+        if (admitted && !all_hidden(question, visit.node))
             return visit.node;
+        if (!admitted && visit.least_of_ties && !bounds_have_slack(space))
+            walk->top->pending = 0;
     }
     shortlist_trim(list);
     return NULL;
@@ -65,8 +67,10 @@ NZ_INLINE bool enter_node(struct nz_space space, const struct nz_question *quest
     vreal distances[LEAF_VECTORS];
     measure(space, query, stored_lanes(leaf_coords(walk->tree, space.dims, node), node->count),
             LEAF_VECTORS, distances);
-    const uint32_t lanes =
-        shown_in_leaf(question, node, lanes_within(distances, LEAF_VECTORS, list->limit));
+    uint32_t lanes = lanes_within(distances, LEAF_VECTORS, list->limit);
+    if (NZ_UNLIKELY(list->sorting == SORT_TIED))
+        lanes &= ~losing_ties(list, distances, LEAF_VECTORS, ids);
+    lanes = shown_in_leaf(question, node, lanes);
     if (lanes)
         shortlist_offer(list, distances, LEAF_VECTORS, ids, lanes);
     return true;
@@ -75,15 +79,13 @@ NZ_INLINE bool enter_node(struct nz_space space, const struct nz_question *quest
 NZ_INLINE void search_single_in(struct nz_space space, const struct nz_question *question,
                                 struct nz_worker *worker, const real *row,
                                 struct shortlist *restrict list) {
-    /* In a few dimensions even a walk through the whole tree is over too soon to need polling. */
-    const bool polls = !__builtin_constant_p(space.dims);
     const struct operand query = query_one(row, 1);
     walk_stack stack;
     struct walk walk = walk_start(stack, question->points, space, query);
     size_t leaves = 1;
     for (const struct nz_node *node; (node = next_node(space, question, &walk, list, query));) {
         leaves += enter_node(space, question, &walk, list, query, node);
-        if (polls && leaves >= NZ_FANOUT) {
+        if (leaves >= NZ_FANOUT) {
             worker->work += leaves * NZ_LEAF * space.dims;
             leaves = 0;
             if (!nz_worker_poll(worker))

@@ -30,8 +30,10 @@ typedef struct frame walk_stack[NZ_MAX_DEPTH + 1];
 struct visit {
     const struct nz_node *node;
     struct operand box;
-    real bound; /* only when going nearest first */
     uint32_t tag;
+    /* Only when going nearest first: */
+    real bound;
+    bool least_of_ties; /* siblings are as far away, and none of them has a lower id */
 };
 
 NZ_INLINE const coord *family_boxes(const struct nz_cloud *tree, size_t dims, nz_family family) {
@@ -116,6 +118,16 @@ NZ_INLINE struct nz_space space_around(struct nz_space space, const struct nz_cl
     return space;
 }
 
+/* Of children that are equally far, the one with the least id is the likeliest to win the ties, and
+ * its points then rule the others out. */
+NZ_NOINLINE uint32_t with_least_id(const struct nz_node *children, uint32_t lanes) {
+    uint64_t best = UINT64_MAX;
+    for (; lanes; lanes &= lanes - 1)
+        best = nz_min(best,
+                      (uint64_t)children[nz_lowest_bit(lanes)].least_id << 32 | (lanes & -lanes));
+    return (uint32_t)best;
+}
+
 /* Moves to the next node whose bound is at most `limit`, which may shrink from call to call. */
 NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
                          const bool nearest_first, struct visit *visit) {
@@ -129,10 +141,16 @@ NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
         if (nearest_first) {
             /* On the way down some child usually touches the probe, which is quicker to see. */
             visit->bound = zero_distance(&space);
+            visit->least_of_ties = false;
             first &= lanes_within(frame->bounds, FAMILY_VECTORS, visit->bound);
             if (!first) {
                 visit->bound = least_among(frame->bounds, FAMILY_VECTORS, pending);
                 first = pending & lanes_within(frame->bounds, FAMILY_VECTORS, visit->bound);
+                if (NZ_UNLIKELY(first & (first - 1))) {
+                    first =
+                        with_least_id(walk->tree->nodes + nz_family_first(frame->family), first);
+                    visit->least_of_ties = true;
+                }
             }
         }
         const unsigned child = nz_lowest_bit(first);
