@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "search/in_box.h"
 #include "search/pair_counts.h"
+#include "search/pairs.h"
 #include "search/within.h"
 
 nearz_status nearz_count(const nearz_index *index, const nearz_points *queries, nearz_radii radii,
@@ -149,7 +150,10 @@ static nearz_status count_pairs(const nearz_index *index, const nearz_points *ot
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "other_weights needs other points");
     struct nz_search search;
     nearz_status status = nz_check_radii(request.radii, request.radii.count);
-    if (status || (status = nz_check_and_start(&search, index, others, options)))
+    struct nz_workload workload = {0, request.radii.count ? 0 : NAN};
+    for (size_t i = 0; !status && i < request.radii.count; i++)
+        workload.radius = fmax(workload.radius, request.radii.values[i]);
+    if (status || (status = nz_check_and_choose(&search, index, others, options, workload)))
         return status;
     return nz_search_end(&search, nz_count_pairs(&search, &request));
 }

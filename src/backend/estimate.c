@@ -7,6 +7,7 @@
 
 enum {
     MEAN_LEAF = 22,   /* points */
+    FEW_POINTS = 128, /* a tree of these has too few leaves to skip many */
     LEAST_PROBES = 3, /* before a tree is judged hopeless */
 };
 
@@ -26,7 +27,7 @@ double nz_scan_query_cost(const nearz_points *points, const nearz_build_options 
 
 double nz_build_cost(const nearz_points *points, nearz_engine engine) {
     const double each =
-        engine == NEARZ_ENGINE_SCAN ? 0.3 * row_bytes(points) : 10 + 0.5 * row_bytes(points);
+        engine == NEARZ_ENGINE_SCAN ? 0.15 * row_bytes(points) : 10 + 0.2 * row_bytes(points);
     return (double)points->count * each;
 }
 
@@ -41,6 +42,12 @@ nearz_points nz_sample_rows(const nearz_points *points, size_t count, void *to) 
         memcpy((char *)to + i * bytes, (const char *)points->data + row * bytes, bytes);
     }
     return (nearz_points){to, count, points->dims, points->type};
+}
+
+/* Known radii are those of a real call, where a tree that looks promising is then timed. So there a
+ * leaf is charged as little as it can cost, which is in a packet and in the cache. */
+static double cost_of_leaves(const nearz_points *points, double leaves, bool known_radii) {
+    return 60 + leaves * (10 + (known_radii ? 0.1 : 0.4) * row_bytes(points));
 }
 
 /* Returns 0 if the search fails. */
@@ -60,9 +67,6 @@ static double extrapolate(struct nz_search *search, const nearz_points *points, 
                           double bound) {
     const double sampled = log(2 + (double)search->index->cloud.count / MEAN_LEAF);
     const double all = log(2 + (double)points->count / MEAN_LEAF);
-    /* Known radii are those of a real call, where a tree that looks promising is then timed. So
-     * there a leaf is charged as little as it can cost, which is in a packet and in the cache. */
-    const double leaf_cost = 10 + (radii ? 0.1 : 0.4) * row_bytes(points);
     double powers = 0;
     double cost = INFINITY;
     for (size_t probe = 0; probe < search->queries.count; probe++) {
@@ -70,7 +74,7 @@ static double extrapolate(struct nz_search *search, const nearz_points *points, 
         if (leaves == 0)
             return INFINITY;
         powers += fmin(log(fmax(leaves - 1, 1)) / sampled, 1);
-        cost = 60 + exp(all * powers / (double)(probe + 1)) * leaf_cost;
+        cost = cost_of_leaves(points, exp(all * powers / (double)(probe + 1)), radii);
         if (probe + 1 >= LEAST_PROBES && cost > 4 * bound)
             return INFINITY;
     }
@@ -80,6 +84,9 @@ static double extrapolate(struct nz_search *search, const nearz_points *points, 
 double nz_tree_query_cost(const nearz_points *points, const nearz_build_options *options,
                           size_t sample, const nearz_points *probes, const double *radii,
                           double bound) {
+    const double worst = cost_of_leaves(points, 1 + (double)points->count / MEAN_LEAF, radii);
+    if (worst <= bound || points->count <= FEW_POINTS)
+        return worst;
     void *memory = nz_alloc(sample, points->dims * nz_type_bytes(points->type));
     if (!memory)
         return INFINITY;

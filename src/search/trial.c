@@ -1,7 +1,7 @@
 #include "search/trial.h"
 
 #include "base/memory.h"
-#include "base/system.h"
+#include "base/os.h"
 #include "search/nearest.h"
 #include "search/stream.h"
 #include "search/within.h"

@@ -50,11 +50,7 @@ size_t nz_counts_to_offsets(const int64_t *counts, size_t rows, int64_t *offsets
     return longest;
 }
 
-static size_t distance_bytes(const struct nz_search *search) {
-    return search->options.omit_distances ? 0 : search->kernels->geometry->real_bytes;
-}
-
-static nearz_status refuse_size(size_t entries, size_t bytes_each) {
+nearz_status nz_refuse_size(size_t entries, size_t bytes_each) {
     return NZ_FAIL(
         NEARZ_ERROR_MEMORY,
         "the result has %zu entries or more (%.1f GB), which do not fit in memory; use the "
@@ -93,13 +89,12 @@ static nearz_status count_lists(struct nz_run run, nearz_radii radii, size_t ent
     run.context = &check;
     run.search->monitor.passes = 2;
     const bool done = count_balls(&run, &radius);
-    return check.too_large ? refuse_size(check.counted, entry_bytes)
+    return check.too_large ? nz_refuse_size(check.counted, entry_bytes)
                            : nz_search_step(run.search, done);
 }
 
-/* `entry_bytes` is what an entry will cost in all. On failure the result still has to be freed. */
-static nearz_status list_balls(struct nz_run *run, nearz_radii radii, const int64_t *counts,
-                               size_t entry_bytes, nearz_lists *result) {
+nearz_status nz_list_balls(struct nz_run *run, nearz_radii radii, const int64_t *counts,
+                           size_t entry_bytes, nearz_lists *result) {
     struct nz_search *search = run->search;
     const size_t rows = result->rows = run->question.count;
     result->type = search->result_type;
@@ -117,10 +112,10 @@ static nearz_status list_balls(struct nz_run *run, nearz_radii radii, const int6
     const bool measured = !search->options.omit_distances;
     if (nz_memory_fits(bytes)) {
         result->ids = nz_alloc(entries, sizeof *result->ids);
-        result->distances = measured ? nz_alloc(entries, distance_bytes(search)) : NULL;
+        result->distances = measured ? nz_alloc(entries, nz_distance_bytes(search)) : NULL;
     }
     if (!result->ids || (measured && !result->distances))
-        return refuse_size(entries, entry_bytes);
+        return nz_refuse_size(entries, entry_bytes);
 
     atomic_bool miscounted = false;
     struct nz_radius radius = {.order = (enum nz_list_order)search->options.order,
@@ -143,57 +138,5 @@ static nearz_status list_balls(struct nz_run *run, nearz_radii radii, const int6
 nearz_status nz_fill_lists(struct nz_search *search, nearz_radii radii, size_t first, size_t rows,
                            const int64_t *counts, nearz_lists *result) {
     struct nz_run run = {search, .question = nz_search_question(search, first, rows)};
-    return list_balls(&run, radii, counts, sizeof(int64_t) + distance_bytes(search), result);
-}
-
-/* Writes the first id of each pair, which the lists have only as their row. */
-struct expansion {
-    const nearz_lists *lists;
-    int64_t *first;
-    const uint32_t *ids; /* of the rows, if those go by position */
-};
-
-enum { EXPANDED_ROWS = 4096 };
-
-static void expand_rows(void *context, size_t task, unsigned thread) {
-    (void)thread;
-    const struct expansion *expansion = context;
-    const int64_t *offsets = expansion->lists->offsets;
-    const size_t end = nz_min((task + 1) * EXPANDED_ROWS, expansion->lists->rows);
-    int64_t *first = expansion->first;
-    int64_t *second = expansion->lists->ids;
-    for (size_t row = task * EXPANDED_ROWS; row < end; row++) {
-        const int64_t id = expansion->ids ? expansion->ids[row] : (int64_t)row;
-        for (int64_t at = offsets[row], stop = offsets[row + 1]; at < stop; at++) {
-            const int64_t other = second[at];
-            first[at] = id < other ? id : other;
-            second[at] = id < other ? other : id;
-        }
-    }
-}
-
-nearz_status nz_list_pairs(struct nz_search *search, double radius, nearz_pair_list *result) {
-    const struct nz_cloud *cloud = &search->index->cloud;
-    struct nz_run run = {search, .question = nz_search_question(search, 0, search->queries.count)};
-    const bool by_position =
-        search->options.order == NEARZ_ORDER_ANY && cloud->nodes && !cloud->live;
-    run.question.self = by_position ? NZ_SELF_PAIRED_BY_POSITION : NZ_SELF_PAIRED;
-    if (search->options.order == NEARZ_ORDER_DISTANCE)
-        search->options.order = NEARZ_ORDER_ID;
-    const size_t bytes_each = 2 * sizeof(int64_t) + distance_bytes(search);
-    nearz_lists lists = {0};
-    nearz_status status = list_balls(&run, (nearz_radii){&radius, 1}, NULL, bytes_each, &lists);
-    *result = (nearz_pair_list){0, NULL, lists.ids, lists.distances, lists.type};
-    if (!status) {
-        result->count = (size_t)lists.offsets[lists.rows];
-        result->first = nz_alloc(result->count, sizeof *result->first);
-        struct expansion expansion = {&lists, result->first, by_position ? cloud->ids : NULL};
-        status = !result->first
-                     ? refuse_size(result->count, bytes_each)
-                     : nz_search_step(search, nz_parallel(nz_search_team(search, result->count),
-                                                          nz_ceil_div(lists.rows, EXPANDED_ROWS),
-                                                          expand_rows, &expansion));
-    }
-    nz_free(lists.offsets);
-    return status;
+    return nz_list_balls(&run, radii, counts, sizeof(int64_t) + nz_distance_bytes(search), result);
 }

@@ -1,4 +1,4 @@
-/* Counts, lists and pairs within a radius, in a search that has been started. The radii and the
+/* Counts and lists within a radius, in a search that has been started. The radii and the
  * order have been checked. */
 #ifndef NZ_SEARCH_WITHIN_H
 #define NZ_SEARCH_WITHIN_H
@@ -26,7 +26,16 @@ size_t nz_counts_to_offsets(const int64_t *counts, size_t rows, int64_t *offsets
 nearz_status nz_fill_lists(struct nz_search *search, nearz_radii radii, size_t first, size_t rows,
                            const int64_t *counts, nearz_lists *result);
 
-/* As nearz_pairs(). The result has to be freed even on failure. */
-nearz_status nz_list_pairs(struct nz_search *search, double radius, nearz_pair_list *result);
+/* The same for a run whose question the caller has adjusted. `entry_bytes` is what an entry will
+ * cost in all. */
+nearz_status nz_list_balls(struct nz_run *run, nearz_radii radii, const int64_t *counts,
+                           size_t entry_bytes, nearz_lists *result);
+
+/* Fails for a result that does not fit in memory. */
+nearz_status nz_refuse_size(size_t entries, size_t bytes_each);
+
+NZ_INLINE size_t nz_distance_bytes(const struct nz_search *search) {
+    return search->options.omit_distances ? 0 : search->kernels->geometry->real_bytes;
+}
 
 #endif
