@@ -44,6 +44,10 @@ NZ_INLINE void weighing_carve(struct weighing *weighing, const struct nz_pair_co
 
 NZ_INLINE void weighing_start(struct weighing *weighing, const struct nz_question *question,
                               const struct packet *packet, uint32_t queries) {
+    /* The weights lie scattered. Asking for them all first lets the cache misses overlap. */
+    const double *given = counts_of(question)->weights->queries;
+    for (size_t lane = 0; given && lane < packet->count; lane++)
+        __builtin_prefetch(given + nz_result_row(question, packet->ids[lane]));
     weighing->count = packet->count;
     for (size_t lane = 0; lane < packet->count; lane++)
         weighing->queries[lane] = queries >> lane & 1 ? query_weight(question, packet->ids[lane])
