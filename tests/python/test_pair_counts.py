@@ -108,3 +108,12 @@ def test_the_drop_in_keeps_small_weights_beside_large_ones(rng):
     weights = np.r_[np.ones(3000), 1e10]
     sums = tree.count_neighbors(tree, radii, weights=weights, cumulative=False)
     assert sums.tolist() == [float(10**20 + int(plain[0]) - 1), *plain[1:]]
+
+
+@pytest.mark.parametrize("dims", [3, 10, 40])
+def test_whichever_engine_a_call_chooses(dims, rng):
+    points = rng.random((3100, dims))
+    index = nearz.Index(points[:3000])
+    radii = np.quantile(index.graph(1).distances, [0.1, 0.5, 0.9])
+    for kind in ("ordinary", "cancelling"):
+        check(index, radii, WEIGHTS[kind](rng, 3000), points[3000:], WEIGHTS[kind](rng, 100))
