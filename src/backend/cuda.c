@@ -44,7 +44,7 @@ struct range_check {
 
 static nearz_status check_rows(const struct range_check *check, const nearz_points *rows) {
     return check->of_points ? nz_index_check_points(check->index, rows, check->box)
-                            : nz_check_queries(&check->index->space, &check->index->extent, rows,
+                            : nz_check_queries(&check->index->space, &check->index->extent, rows, 1,
                                                &(bool){false});
 }
 

@@ -13,6 +13,7 @@ struct pass {
     unsigned shift;
     uint64_t mask;
     uint32_t (*places)[BUCKETS]; /* per slice: first a histogram, then where each bucket goes */
+    const uint32_t *starts;      /* of the buckets, where there are several slices */
 };
 
 static void count_slice(void *context, size_t slice, unsigned thread) {
@@ -33,27 +34,50 @@ static void scatter_slice(void *context, size_t slice, unsigned thread) {
         pass.to[places[pass.from[i] >> pass.shift & pass.mask]++] = pass.from[i];
 }
 
-static void place_buckets(const struct pass *pass) {
+/* Turns a histogram into the place where each bucket starts. */
+static void accumulate(uint32_t *counts, size_t buckets) {
     uint32_t place = 0;
-    for (size_t bucket = 0; bucket <= pass->mask; bucket++) {
-        for (size_t slice = 0; slice < pass->slices; slice++) {
-            const uint32_t count = pass->places[slice][bucket];
-            pass->places[slice][bucket] = place;
-            place += count;
+    for (size_t bucket = 0; bucket < buckets; bucket++) {
+        const uint32_t count = counts[bucket];
+        counts[bucket] = place;
+        place += count;
+    }
+}
+
+/* Within a bucket, each slice follows those before it. The slices' rows are read one at a time:
+ * down a column, all the entries would fall in one set of the cache, which is fifty times slower.
+ */
+static void place_slices(const struct pass *pass, uint32_t *restrict starts) {
+    const size_t buckets = pass->mask + 1;
+    memset(starts, 0, buckets * sizeof *starts);
+    for (size_t slice = 0; slice < pass->slices; slice++) {
+        uint32_t *restrict row = pass->places[slice];
+        for (size_t bucket = 0; bucket < buckets; bucket++) {
+            const uint32_t count = row[bucket];
+            row[bucket] = starts[bucket];
+            starts[bucket] += count;
         }
     }
+    accumulate(starts, buckets);
+}
+
+static void place_and_scatter_slice(void *context, size_t slice, unsigned thread) {
+    const struct pass pass = *(struct pass *)context;
+    for (size_t bucket = 0; bucket <= pass.mask; bucket++)
+        pass.places[slice][bucket] += pass.starts[bucket];
+    scatter_slice(context, slice, thread);
 }
 
 bool nz_radix_pass(struct nz_team team, const uint64_t *from, uint64_t *to, size_t count,
                    unsigned shift, unsigned bits) {
     uint32_t places[1][BUCKETS];
-    struct pass pass = {from, NULL, count, 1, shift, nz_first_bits(bits), places};
+    struct pass pass = {from, NULL, count, 1, shift, nz_first_bits(bits), places, places[0]};
     pass.to = to;
     const size_t slices = nz_min(count / SLICE_ITEMS, nz_min(4 * (size_t)team.threads, MAX_SLICES));
     void *shared = team.threads > 1 && slices > 1 ? nz_alloc(slices, sizeof places) : NULL;
     if (!shared) {
         count_slice(&pass, 0, 0);
-        place_buckets(&pass);
+        accumulate(places[0], pass.mask + 1);
         scatter_slice(&pass, 0, 0);
         return true;
     }
@@ -61,8 +85,8 @@ bool nz_radix_pass(struct nz_team team, const uint64_t *from, uint64_t *to, size
     pass.places = shared;
     bool done = nz_parallel(team, slices, count_slice, &pass);
     if (done) {
-        place_buckets(&pass);
-        done = nz_parallel(team, slices, scatter_slice, &pass);
+        place_slices(&pass, places[0]);
+        done = nz_parallel(team, slices, place_and_scatter_slice, &pass);
     }
     nz_free(shared);
     return done;

@@ -46,7 +46,8 @@ static nearz_status take_queries(struct nz_search *search, const nearz_points *q
     if (!status && index->map)
         status = map_queries(search);
     return status ? status
-                  : nz_check_queries(&index->space, &index->extent, &search->queries, tiny);
+                  : nz_check_queries(&index->space, &index->extent, &search->queries,
+                                     wanted_threads(search), tiny);
 }
 
 nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,

@@ -81,15 +81,52 @@ nearz_status nz_check_points(const struct nz_space *space, const nearz_points *p
     return NEARZ_OK;
 }
 
+/* Values in a task of the screening: about ten microseconds of reading. */
+enum { SCREENED_VALUES = 1 << 15 };
+
+struct screening {
+    const nearz_points *queries;
+    double bound;
+    size_t step; /* rows */
+    atomic_bool beyond, tiny;
+};
+
+static void screen_part(void *context, size_t part, unsigned thread) {
+    (void)thread;
+    struct screening *screening = context;
+    const size_t first = part * screening->step;
+    const nearz_points rows = nz_points_from(
+        screening->queries, first, nz_min(screening->step, screening->queries->count - first));
+    bool tiny = false;
+    if (first_beyond(&rows, screening->bound, &tiny) < rows.count * rows.dims)
+        screening->beyond = true;
+    if (tiny)
+        screening->tiny = true;
+}
+
+/* Whether no value is beyond the bound. Only then is *tiny complete. */
+static bool all_within(const nearz_points *queries, double bound, unsigned threads, bool *tiny) {
+    struct screening screening = {queries, bound,
+                                  .step = nz_ceil_div(SCREENED_VALUES, queries->dims)};
+    struct nz_monitor silent; /* Reading the queries once is too quick to need cancelling. */
+    nz_monitor_start(&silent, NULL, NULL, 0);
+    const struct nz_team team = {nz_threads_for(threads, queries->count * queries->dims / 4),
+                                 &silent};
+    nz_parallel(team, nz_ceil_div(queries->count, screening.step), screen_part, &screening);
+    *tiny |= screening.tiny;
+    return !screening.beyond;
+}
+
 nearz_status nz_check_queries(const struct nz_space *space, const struct nz_extent *extent,
-                              const nearz_points *queries, bool *tiny) {
+                              const nearz_points *queries, unsigned threads, bool *tiny) {
     const size_t dims = queries->dims;
     if (nz_surely_in_range(extent, queries))
         return NEARZ_OK;
     const double widest = widest_difference(space, queries->type);
+    if (all_within(queries, widest - extent->magnitude, threads, tiny))
+        return NEARZ_OK;
     size_t at = first_beyond(queries, widest - extent->magnitude, tiny);
-    if (at < queries->count * dims) /* Tiny values may follow the large one. */
-        first_beyond(queries, INFINITY, tiny);
+    first_beyond(queries, INFINITY, tiny); /* Tiny values may follow the large one. */
     for (; at < queries->count * dims; at++) {
         const double value = nz_value_at(queries, at);
         const double *low = extent->box + at % dims;

@@ -38,8 +38,8 @@ NZ_INLINE bool nz_surely_in_range(const struct nz_extent *extent, const nearz_po
 }
 
 /* `queries` are mapped, and have the type of the arithmetic. Sets *tiny if any of their values is.
- */
+ * `threads` is 0 for the default. */
 nearz_status nz_check_queries(const struct nz_space *space, const struct nz_extent *extent,
-                              const nearz_points *queries, bool *tiny);
+                              const nearz_points *queries, unsigned threads, bool *tiny);
 
 #endif
