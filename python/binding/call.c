@@ -101,11 +101,49 @@ nearz_radii take_radii(struct call *call) {
     return (nearz_radii){radii.data, radii.dims};
 }
 
-nearz_table take_table(struct call *call) {
-    const nearz_points distances = take_array(call, PyBUF_WRITABLE);
-    const nearz_points ids = take_array(call, PyBUF_WRITABLE);
+static nearz_table table_of(nearz_points distances, nearz_points ids) {
     return (nearz_table){(void *)distances.data, (int64_t *)ids.data, distances.count,
                          distances.dims, distances.type};
+}
+
+nearz_table take_table(struct call *call) {
+    const nearz_points distances = take_array(call, PyBUF_WRITABLE);
+    return table_of(distances, take_array(call, PyBUF_WRITABLE));
+}
+
+/* The items of the tuple that take_new_table() makes a result with. */
+enum { RESULT_CLASS, EMPTY, FLOAT32_DTYPE, FLOAT64_DTYPE, INT64_DTYPE };
+
+/* (m, k) if the last array taken has m rows, and k if it is flat. */
+static PyObject *result_shape(const struct call *call, PyObject *k) {
+    const Py_buffer *queries = &call->buffers[call->buffer_count - 1];
+    if (queries->ndim < 2)
+        return Py_NewRef(k);
+    PyObject *rows = PyLong_FromSsize_t(queries->shape[0]);
+    PyObject *shape = rows ? PyTuple_Pack(2, rows, k) : NULL;
+    Py_XDECREF(rows);
+    return shape;
+}
+
+PyObject *take_new_table(struct call *call, nearz_type type, nearz_table *table) {
+    PyObject *k = take(call);
+    PyObject *makers = take(call);
+    PyObject *shape = makers ? result_shape(call, k) : NULL;
+    PyObject *result = NULL;
+    if (shape && PyTuple_GetItem(makers, INT64_DTYPE))
+        result = PyType_GenericAlloc((PyTypeObject *)PyTuple_GetItem(makers, RESULT_CLASS), 2);
+    call->failed |= !result;
+    const int dtypes[] = {type == NEARZ_FLOAT32 ? FLOAT32_DTYPE : FLOAT64_DTYPE, INT64_DTYPE};
+    nearz_points arrays[2] = {{0}};
+    for (int i = 0; i < 2 && !call->failed; i++) {
+        PyObject *array = PyObject_CallFunctionObjArgs(PyTuple_GetItem(makers, EMPTY), shape,
+                                                       PyTuple_GetItem(makers, dtypes[i]), NULL);
+        const bool owned = array && PyTuple_SetItem(result, i, array) == 0;
+        arrays[i] = read_array(call, owned ? array : NULL, PyBUF_WRITABLE);
+    }
+    Py_XDECREF(shape);
+    *table = table_of(arrays[0], arrays[1]);
+    return result;
 }
 
 /* Runs signal handlers and the user's callback. An exception from either cancels the call. */

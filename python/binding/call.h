@@ -50,6 +50,10 @@ const nearz_points *take_queries(struct call *call, nearz_points *storage);
 nearz_radii take_radii(struct call *call);
 /* Takes two arguments: the arrays for distances and for ids. */
 nearz_table take_table(struct call *call);
+/* Follows the queries, which must not be None. Takes k, and a tuple of the class Neighbors,
+ * numpy.empty and the dtypes float32, float64 and int64. Returns a new Neighbors whose arrays are
+ * `table`'s. If the call has failed, the result may be incomplete or NULL. */
+PyObject *take_new_table(struct call *call, nearz_type type, nearz_table *table);
 /* Takes a tuple of threads, a progress callback and a mask. */
 nearz_search_options take_options(struct call *call);
 

@@ -6,16 +6,31 @@ static size_t type_bytes(nearz_type type) {
     return type == NEARZ_FLOAT32 ? sizeof(float) : sizeof(double);
 }
 
+/* Makes its own result, which in a loop of single queries is quicker than taking one. */
 FUNCTION(query) {
     const nearz_index *index = take_index(call);
     nearz_search_options options = take_options(call);
     const nearz_points queries = take_array(call, 0);
     options.max_distance = take_double(call);
-    const nearz_table table = take_table(call);
+    const nearz_type type =
+        call->failed ? NEARZ_FLOAT64 : nearz_result_type(nearz_index_type(index), queries.type);
+    nearz_table table;
+    PyObject *result = take_new_table(call, type, &table);
     /* One query on a tree is too short to need Ctrl-C, and is quicker without a callback. */
     if (!call->failed && queries.count == 1 && call->progress == Py_None &&
         nearz_index_engine(index) != NEARZ_ENGINE_SCAN)
         options.progress = NULL;
+    if (!RUN(call, nearz_query(index, &queries, &options, &table)))
+        Py_CLEAR(result);
+    return result;
+}
+
+FUNCTION(query_into) {
+    const nearz_index *index = take_index(call);
+    nearz_search_options options = take_options(call);
+    const nearz_points queries = take_array(call, 0);
+    options.max_distance = take_double(call);
+    const nearz_table table = take_table(call);
     return none_if(RUN(call, nearz_query(index, &queries, &options, &table)));
 }
 
@@ -28,6 +43,9 @@ FUNCTION(graph) {
     const nearz_table table = take_table(call);
     return none_if(RUN(call, nearz_graph(index, self, first, &options, &table)));
 }
+
+/* Queries times points times dimensions: some milliseconds at worst. */
+enum { BRIEF_WORK = 1 << 20 };
 
 /* The arguments that radius searches start with. */
 struct ball {
@@ -43,6 +61,11 @@ static void take_ball(struct call *call, struct ball *ball) {
     ball->options = take_options(call);
     ball->queries = take_queries(call, &ball->storage);
     ball->radii = take_radii(call);
+    /* Such a search is too short to need Ctrl-C, and is quicker without a callback. */
+    if (!call->failed && ball->queries && call->progress == Py_None &&
+        ball->queries->count * ball->queries->dims <=
+            BRIEF_WORK / (nearz_index_count(ball->index) + 1))
+        ball->options.progress = NULL;
 }
 
 static void take_list_options(struct call *call, nearz_search_options *options) {
@@ -137,7 +160,7 @@ FUNCTION(in_box) {
 }
 
 PyMethodDef search_functions[] = {
-    ENTRY(query),       ENTRY(graph),          ENTRY(count_within), ENTRY(count_pairs),
-    ENTRY(weigh_pairs), ENTRY(within),         ENTRY(within_chunk), ENTRY(pairs),
-    ENTRY(in_box),      {NULL, NULL, 0, NULL},
+    ENTRY(query),       ENTRY(query_into),  ENTRY(graph),          ENTRY(count_within),
+    ENTRY(count_pairs), ENTRY(weigh_pairs), ENTRY(within),         ENTRY(within_chunk),
+    ENTRY(pairs),       ENTRY(in_box),      {NULL, NULL, 0, NULL},
 };

@@ -27,13 +27,13 @@ class ContainerIndex(Index):
     __slots__ = ()
 
     def ids_within(
-        self, queries: Floats, radii: float | Floats, *, threads: int | None
+        self, queries: Floats, radii: float | Floats, id_count: int, threads: int | None
     ) -> list[list[int]]:
         """List the rising ids within the radius of each query."""
-        found = _core.within(
+        offsets, ids, _ = _core.within(
             self._handle, (threads or 0, None, None), queries, radii, _BY_ID, False
         )
-        return _core.as_lists(self.id_count, *found)
+        return _core.as_lists(id_count, offsets, ids, None)
 
     def counts_within(
         self, queries: Floats, radii: float | Floats, *, shape: tuple[int, ...], threads: int | None

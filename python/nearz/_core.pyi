@@ -4,6 +4,7 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 from numpy.typing import NDArray
 
 from nearz._metrics import Metric, Unit
+from nearz._results import Neighbors
 
 _Result = TypeVar("_Result")
 _Array: TypeAlias = NDArray[Any]
@@ -87,6 +88,15 @@ def save(
 ) -> tuple[memoryview]: ...
 def load(options: _Options, path: object, source: bytes, mmap: bool, /) -> _Handle: ...
 def query(
+    index: _Handle,
+    options: _Options,
+    queries: _Data,
+    max_distance: float,
+    k: int,
+    makers: tuple[object, ...],
+    /,
+) -> Neighbors: ...
+def query_into(
     index: _Handle,
     options: _Options,
     queries: _Data,

@@ -7,12 +7,15 @@ from math import inf
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, cast
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
 from nearz._device import DeviceArray, borrow_mask, borrow_rows, is_on_gpu
 from nearz._frames import column_order
 from nearz._inputs import (
+    FLOAT32,
+    FLOAT64,
     INT64,
     Floats,
     Progress,
@@ -33,6 +36,7 @@ Sort: TypeAlias = bool | Literal["id"]
 
 _ORDERS = (True, "id", False)  # as in the C enum
 _NO_OPTIONS = options(None, None, None)
+_MAKERS = (Neighbors, np.empty, FLOAT32, FLOAT64, INT64)  # what the binding makes a result with
 
 
 class Index(Store):
@@ -85,12 +89,14 @@ class Index(Store):
             common = _gpu_options(threads, progress, mask)
             if is_on_gpu(queries):
                 return self._query_on_gpu(self._gpu.number, queries, k, max_distance, common)
-        array = self._rows(queries)
-        shape = k if array.ndim == 1 else (len(array), k)
-        distances = np.empty(shape, self._result_types[array.dtype])
-        ids = np.empty(shape, INT64)
-        _core.query(self._handle, common, array, max_distance, distances, ids)
-        return tuple.__new__(Neighbors, (distances, ids))  # twice as quick as the constructor
+        if not (
+            type(queries) is ndarray
+            and (queries.dtype is FLOAT64 or queries.dtype is FLOAT32)
+            and queries.flags.carray
+            and queries.ndim == 2
+        ):
+            queries = self._rows(queries)
+        return _core.query(self._handle, common, queries, max_distance, k, _MAKERS)
 
     def _query_on_gpu(
         self, device: int, queries: object, k: int, max_distance: float, common: "_core._Options"
@@ -99,7 +105,7 @@ class Index(Store):
         if len(shape) not in (1, 2):
             raise self._wrong_shape("queries", shape)
         result, spans = _gpu_table(device, (*shape[:-1], k), self._result_types[dtype])
-        _core.query(self._handle, common, span, max_distance, *spans)
+        _core.query_into(self._handle, common, span, max_distance, *spans)
         return result
 
     @read_locked

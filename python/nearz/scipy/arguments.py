@@ -4,6 +4,7 @@ import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike, NDArray
 
 from nearz._inputs import FLOAT64, INT64, MOST_THREADS, Floats
@@ -20,7 +21,7 @@ def as_float64(values: ArrayLike) -> Floats:
 
 def as_queries(x: ArrayLike, dims: int) -> tuple[Floats, tuple[int, ...]]:
     """Return the queries as one flat point or as rows, and their leading shape."""
-    if type(x) is np.ndarray and x.dtype is FLOAT64 and x.shape == (dims,) and x.flags.carray:
+    if type(x) is ndarray and x.dtype is FLOAT64 and x.shape == (dims,) and x.flags.carray:
         return x, ()  # This shortcut matters in loops over single points.
     array = as_float64(x)
     shape = array.shape

@@ -137,7 +137,7 @@ class cKDTree(Attributes):
         try:
             if return_length:
                 return index.counts_within(queries, radii, shape=shape, threads=threads)
-            lists = index.ids_within(queries, radii, threads=threads)
+            lists = index.ids_within(queries, radii, len(self._data), threads)
         except ValueError as error:
             raise explain(error, queries, "x") from None
         if not shape:
@@ -148,7 +148,10 @@ class cKDTree(Attributes):
         self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
         """For each point of this tree, list the rising ids of those of `other` within `r`."""
-        return id_lists(self._within(other, r, p, False), id_count=other.n)
+        radius = float(r)
+        if (index := self._index_to_ask(other, p)) is not None:
+            return index.ids_within(self._data, radius, other.n, self._threads)
+        return id_lists(self._asked_by(other, radius, p, False), id_count=other.n)
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
@@ -209,7 +212,11 @@ class cKDTree(Attributes):
         """
         if output_type not in MATRIX_TYPES:
             raise ValueError(f"Invalid output type {output_type!r}: choose from {MATRIX_TYPES}")
-        found = self._within(other, max_distance, p, True)
+        radius = float(max_distance)
+        if (index := self._index_to_ask(other, p)) is not None:
+            found = index.within(self._data, radius, sort="id", threads=self._threads)
+        else:
+            found = self._asked_by(other, radius, p, True)
         return distance_matrix(found, shape=(self.n, other.n), output_type=output_type)
 
     def _build(self, points: Floats, p: float) -> ContainerIndex:
@@ -247,21 +254,21 @@ class cKDTree(Attributes):
             return self._periods is other._periods
         return self._periods.tobytes() == other._periods.tobytes()
 
-    def _within(self, other: "cKDTree", r: float, p: float, distances: bool) -> Lists:
-        """The points of `other` near each point here. It is this tree's box that counts."""
-        radius, threads = float(r), self._threads
+    def _index_to_ask(self, other: "cKDTree", p: float) -> ContainerIndex | None:
+        """An index of `other` in this tree's box, or None if `other` had better ask this tree."""
         if other is not self and not self._shares_space(other):
             self._check_partner(other)
-            index = self._build(_points_of(other), p)
-        elif len(self._data) < _LOPSIDED * len(other._data) + _FEWEST_TRANSPOSED:
-            index = other._index(p)
-        else:
-            index = self._index(p)
-            found = index.within(
-                other._data, radius, sort=False, distances=distances, threads=threads
-            )
-            return transposed(found, id_count=self.n)
-        return index.within(self._data, radius, sort="id", distances=distances, threads=threads)
+            return self._build(_points_of(other), p)
+        if len(self._data) < _LOPSIDED * len(other._data) + _FEWEST_TRANSPOSED:
+            return other._index(p)
+        return None
+
+    def _asked_by(self, other: "cKDTree", radius: float, p: float, distances: bool) -> Lists:
+        """The points of `other` near each point here, found by searching this tree."""
+        found = self._index(p).within(
+            other._data, radius, sort=False, distances=distances, threads=self._threads
+        )
+        return transposed(found, id_count=self.n)
 
 
 class KDTree(cKDTree):
