@@ -139,7 +139,8 @@ lint: .venv/with-lint
 	$(MAKE) --no-print-directory --keep-going -j$(JOBS) lint-format lint-layers lint-python $(TIDY_JOBS)
 
 lint-format:
-	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) $(CUDA_FILES) bench/libraries/*.[ch]pp
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES) $(CUDA_FILES) bench/libraries/*.[ch]pp \
+	    bench/libraries/*.c
 
 lint-layers:
 	@$(PYTHON) tests/layers.py

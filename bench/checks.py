@@ -1,5 +1,8 @@
 """Cross-checks of answers. Each returns what is wrong, or None."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from bench.task import EARTH_RADIUS, MINKOWSKI_P, Array, Neighbors, Task
@@ -50,6 +53,71 @@ def same_neighbors(task: Task, ours: Neighbors, theirs: Neighbors, slack: float)
     wrong = np.abs(actual - distances[rows, ranks]) > allowed[rows, ranks]
     if wrong.any():
         return f"row {rows[wrong][0]} has an id that is not at its reported distance"
+    if task.mask is not None and not task.mask[ids].all():
+        return "a hidden point is a neighbour"
     if task.skip and (ids == np.arange(len(ids))[:, None]).any():
         return "a point is its own neighbour"
     return None
+
+
+def _same_entries(task: Task, ours: tuple[Array, ...], theirs: tuple[Array, ...]) -> str | None:
+    """Each side starts with query rows and point ids. They may differ only on the ball's rim."""
+    count = len(task.points)
+    our_keys, their_keys = (np.sort(side[0] * count + side[1]) for side in (ours, theirs))
+    if (np.diff(our_keys) == 0).any():
+        return "a pair is listed twice"
+    rows, ids = np.divmod(np.setxor1d(our_keys, their_keys, assume_unique=True), count)
+    gaps = distances_between(task, task.askers[rows], task.points[ids]) - task.radius
+    if (wrong := np.abs(gaps) > rounding(task, task.radius)).any():
+        return f"only one side lists ({rows[wrong][0]}, {ids[wrong][0]})"
+    return None
+
+
+def same_pairs(
+    task: Task, ours: tuple[Array, ...], theirs: tuple[Array, ...], _slack: float
+) -> str | None:
+    in_order = np.minimum(*theirs[:2]), np.maximum(*theirs[:2])
+    return _right_distances(task, *ours) or _same_entries(task, ours, in_order)
+
+
+def same_lists(
+    task: Task, ours: tuple[Array, ...], theirs: tuple[Array, ...], _slack: float
+) -> str | None:
+    our_pairs, their_pairs = (
+        (np.repeat(np.arange(len(task.askers)), np.diff(offsets)), ids, distances)
+        for offsets, ids, distances in (ours, theirs)
+    )
+    rows, _, distances = our_pairs
+    if ((np.diff(distances) < 0) & (np.diff(rows) == 0)).any():
+        return "a list is not nearest first"
+    return _right_distances(task, *our_pairs) or _same_entries(task, our_pairs, their_pairs)
+
+
+def _right_distances(task: Task, *found: Array) -> str | None:
+    """Recomputes a sample of the reported distances."""
+    rows, ids, distances = (column[::97] for column in found)
+    actual = distances_between(task, task.askers[rows], task.points[ids])
+    if (np.abs(actual - distances) <= rounding(task, distances)).all():
+        return None
+    return "a pair is not at its reported distance"
+
+
+def same_counts(
+    task: Task, ours: tuple[Array, ...], theirs: tuple[Array, ...], _slack: float
+) -> str | None:
+    """A count may differ by no more than the points on the ball's rim."""
+    for row in np.flatnonzero(ours[0] != theirs[0])[:100]:
+        distances = distances_between(task, task.askers[row : row + 1], task.points)
+        rim = np.abs(distances - task.radius) <= rounding(task, task.radius)
+        if abs(ours[0][row] - theirs[0][row]) > rim.sum():
+            return f"row {row} counts {ours[0][row]}, not {theirs[0][row]}"
+    return None
+
+
+Check = Callable[[Task, Any, Any, float], str | None]
+BY_QUESTION: dict[str, Check] = {
+    "nearest": same_neighbors,
+    "within": same_lists,
+    "pairs": same_pairs,
+    "count": same_counts,
+}

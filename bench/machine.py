@@ -4,6 +4,21 @@ import os
 import platform
 from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Target(NamedTuple):
+    """One instruction set, as the compiler, OpenBLAS and faiss name it. Empty leaves it to them."""
+
+    march: str
+    openblas: str
+    faiss: str
+
+
+TARGETS = {  # by NEARZ_ISA
+    "sse2": Target("x86-64", "Nehalem", "NONE"),
+    "avx2": Target("x86-64-v3", "Haswell", "AVX2"),
+}
 
 
 def usable_cpus() -> int:
@@ -22,18 +37,30 @@ def proc_field(file: str, field: str) -> str:
     return ""
 
 
-def configure(threads: int) -> None:
-    """Sets the peers' thread counts and BLAS kernels. Call it before NumPy is imported."""
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
-    # An inherited setting can hold OpenBLAS to narrow kernels, and without one an OpenBLAS older
-    # than the processor falls back to SSE. So name the widest kernels that the processor runs.
-    os.environ.pop("OPENBLAS_CORETYPE", None)
-    os.environ.pop("OPENBLAS_L2_SIZE", None)
+def target() -> Target:
+    """What the peers may use: the same as nearz if NEARZ_ISA holds it back, or else the widest."""
+    if forced := TARGETS.get(os.environ.get("NEARZ_ISA", "")):
+        return forced
+    # An OpenBLAS that is older than the processor falls back to SSE unless it is told otherwise.
     flags = set(proc_field("cpuinfo", "flags").split())
     if {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= flags:
-        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
-    elif {"avx2", "fma"} <= flags:
-        os.environ["OPENBLAS_CORETYPE"] = "Haswell"
+        return Target("native", "SkylakeX", "")
+    return Target("native", "Haswell" if {"avx2", "fma"} <= flags else "", "")
+
+
+def configure(threads: int) -> None:
+    """Sets the peers' thread counts and instruction set. Call it before NumPy is imported."""
+    wanted = {
+        "OMP_NUM_THREADS": str(threads),
+        "OPENBLAS_NUM_THREADS": str(threads),
+        "OPENBLAS_CORETYPE": target().openblas,
+        "OPENBLAS_L2_SIZE": "",
+        "FAISS_SIMD_LEVEL": target().faiss,
+    }
+    for name, value in wanted.items():
+        os.environ.pop(name, None)  # An inherited setting could hold a peer back.
+        if value:
+            os.environ[name] = value
 
 
 def processor() -> str:

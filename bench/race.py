@@ -1,9 +1,9 @@
 """Runs cases on our engines and on the peers, checks the answers and prints the table."""
 
-import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,9 @@ from bench.timing import best_run
 
 # Queries x points x dimensions that a sampled engine is given: a fraction of a second's work.
 SAMPLE_WORK = 2e9
+# A peer runs only once if that takes this many times as long as the fastest peer so far, and over a
+# least time. More runs could not make it the fastest.
+HOPELESS, LEAST_HOPELESS_SECONDS = 2, 0.03
 
 
 @dataclass(frozen=True)
@@ -27,32 +30,51 @@ class Case:
     target: float | None = None  # over the fastest peer
     peer_targets: Mapping[str, float] = field(default_factory=dict)  # over one peer, by name
     question: str | None = "nearest"  # the libraries' method; None times the build alone
-    check: Callable[[Task, Any, Any, float], str | None] = checks.same_neighbors
+    check: checks.Check | None = None  # None is the usual check for the question
     peers: Sequence[type[Library]] | None = None  # None is all of the race's peers
     batch: int | None = None  # asks a built index this many queries a call; the build is not timed
+    sampled: Sequence[Engine] = ()  # beside those of the race
 
 
 class Result(NamedTuple):
     seconds: float
     answer: Any
     stride: int = 1  # above 1, only every stride-th query ran and the time is scaled up
+    search: float = inf  # the part of the time that followed the build, if they are separate
 
     def __str__(self) -> str:
         return ("~" if self.stride > 1 else "") + duration(self.seconds)
 
 
-def measure(case: Case, task: Task, build: Callable[[Task], Library]) -> Result:
+class Outcome(NamedTuple):
+    case: Case
+    ours: Result
+    theirs: Mapping[str, Result]
+
+    @property
+    def lead(self) -> float:
+        return min(result.seconds for result in self.theirs.values()) / self.ours.seconds
+
+    @property
+    def search_lead(self) -> float:
+        return min(result.search for result in self.theirs.values()) / self.ours.search
+
+
+def measure(
+    case: Case, task: Task, build: Callable[[Task], Library], hopeless: float = inf
+) -> Result:
     def ask(index: Library, part: Task = task) -> Any:
         return getattr(index, case.question)(part) if case.question else ()
 
     if case.batch is None:
-        timing = best_run(partial(build, task), ask)
-        return Result(timing.build + timing.search, timing.answer)
+        timing = best_run(partial(build, task), ask, hopeless)
+        return Result(timing.build + timing.search, timing.answer, search=timing.search)
     starts = range(0, len(task.askers), case.batch)
     parts = [replace(task, queries=task.askers[start : start + case.batch]) for start in starts]
     built = build(task)
-    timing = best_run(lambda: built, lambda index: [ask(index, part) for part in parts])
-    return Result(timing.search, tuple(map(np.concatenate, zip(*timing.answer, strict=True))))
+    timing = best_run(lambda: built, lambda index: [ask(index, part) for part in parts], hopeless)
+    answer = tuple(map(np.concatenate, zip(*timing.answer, strict=True)))
+    return Result(timing.search, answer, search=timing.search)
 
 
 def measure_sample(task: Task, build: Callable[[Task], Library], stride: int) -> Result:
@@ -78,19 +100,21 @@ class Race:
     engines: Sequence[Engine]  # forced, beside auto
     sampled: Sequence[Engine] = ()  # too slow on this data for all the queries of a large case
     auto_limit: float | None = None  # of auto's time over the best forced engine's
-    mean_target: float | None = None  # for the geometric mean of the cases that have a target
     ours: type[Nearz] = Nearz
 
-    def run(self, all_cases: Sequence[Case], settings: Settings, report: Report) -> None:
+    def run(self, all_cases: Sequence[Case], settings: Settings, report: Report) -> list[Outcome]:
+        """Returns the times of the cases in which some peer ran."""
         cases = [case for case in all_cases if settings.wants_case(case.name)]
         if not cases:
-            return
+            return []
         peers, notes = self._available_peers(settings)
+        if self.sampled or any(case.sampled for case in cases):
+            notes += " A time marked ~ is scaled up from a sample of the queries."
         names = [*settings.pick_engines(self.engines), *(peer.name for peer in peers)]
         columns = {**dict.fromkeys(names, 9), "auto over fastest peer": 0, "Other ratios": 31}
         table = Table(self.title, notes, [case.name for case in cases], columns)
         reasons = set()
-        ratios = []
+        outcomes = []
         for case in cases:
             try:
                 task = case.make()
@@ -99,20 +123,15 @@ class Race:
                 reasons.add(f"\nSkipped: {reason}.")
                 continue
             ours = self.run_engines(case, task, settings, report)
-            theirs = {
-                peer.name: self._run_peer(case, task, peer, ours["auto"], settings, report)
-                for peer in peers
-                if case.peers is None or peer in case.peers
-            }
+            rivals = [peer for peer in peers if case.peers is None or peer in case.peers]
+            theirs = self._run_peers(case, task, rivals, ours["auto"], settings, report)
             times = [str((ours | theirs).get(name, "")) for name in names]
             table.row(case.name, [*times, *self._ratios(case, ours, theirs, report)])
-            if theirs and case.target:
-                ratios.append(min(r.seconds for r in theirs.values()) / ours["auto"].seconds)
-        if self.mean_target and ratios:
-            mean = report.at_least(statistics.geometric_mean(ratios), self.mean_target)
-            print(f"\nGeometric mean of the cases with a target: {mean}.")
+            if theirs:
+                outcomes.append(Outcome(case, ours["auto"]._replace(answer=None), theirs))
         for text in reasons:
             print(text)
+        return outcomes
 
     def run_engines(
         self, case: Case, task: Task, settings: Settings, report: Report
@@ -122,7 +141,8 @@ class Race:
         for engine in settings.pick_engines(self.engines):
             build = partial(self.ours, threads=settings.threads, engine=engine)
             stride = int(len(task.askers) * task.points.size / SAMPLE_WORK)
-            if engine in self.sampled and case.question and case.batch is None and stride > 1:
+            sampled = engine in (*self.sampled, *case.sampled)
+            if sampled and case.question == "nearest" and case.batch is None and stride > 1:
                 result = measure_sample(task, build, stride)
             else:
                 result = measure(case, task, build)
@@ -134,21 +154,27 @@ class Race:
         return results
 
     @staticmethod
-    def _run_peer(
+    def _run_peers(
         case: Case,
         task: Task,
-        peer: type[Library],
+        peers: Sequence[type[Library]],
         auto: Result,
         settings: Settings,
         report: Report,
-    ) -> Result:
-        peer.prepare(task)
-        result = measure(case, task, partial(peer, threads=settings.threads))
-        if case.question and (
-            problem := case.check(task, auto.answer, result.answer, peer.slack(task))
-        ):
-            report.mismatches.append(f"{case.name}, nearz against {peer.name}: {problem}")
-        return result._replace(answer=None)
+    ) -> dict[str, Result]:
+        results: dict[str, Result] = {}
+        for peer in peers:
+            peer.prepare(task)
+            fastest = min((result.seconds for result in results.values()), default=inf)
+            hopeless = max(HOPELESS * fastest, LEAST_HOPELESS_SECONDS)
+            result = measure(case, task, partial(peer, threads=settings.threads), hopeless)
+            if case.question:
+                check = case.check or checks.BY_QUESTION[case.question]
+                if problem := check(task, auto.answer, result.answer, peer.slack(task)):
+                    report.mismatches.append(f"{case.name}, nearz against {peer.name}: {problem}")
+            search = result.search if peer.builds_first else inf
+            results[peer.name] = result._replace(answer=None, search=search)
+        return results
 
     def _available_peers(self, settings: Settings) -> tuple[list[type[Library]], str]:
         peers, notes = [], []
@@ -161,8 +187,7 @@ class Race:
                 peers.append(peer)
             except Unavailable as reason:
                 notes.append(f"{peer.name} skipped ({reason})")
-        legend = " A time marked ~ is scaled up from a sample of the queries." * bool(self.sampled)
-        return peers, f"Peers: {'; '.join(notes)}.{legend}"
+        return peers, f"Peers: {'; '.join(notes)}."
 
     def _ratios(
         self, case: Case, ours: dict[str, Result], theirs: dict[str, Result], report: Report

@@ -21,6 +21,7 @@ class Task:
     radius: float = 0.0
     metric: str = "euclidean"
     box: float | None = None
+    mask: Array | None = None  # the points that `queries` may find
 
     @property
     def askers(self) -> Array:

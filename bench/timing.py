@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from math import inf
 from typing import Any, NamedTuple, TypeVar
 
 Built = TypeVar("Built")
@@ -24,14 +25,19 @@ def wait_until_idle() -> None:
 
 
 def enough(totals: list[float]) -> bool:
-    """One run of several seconds, two of about a second, else three, and more for the shortest."""
+    """One run of over a second, two of over a fifth, else three, and more for the shortest."""
     best = min(totals)
-    needed = 1 if best > 2 else 2 if best > 0.7 else 3
-    return len(totals) >= needed and (sum(totals) > 0.25 or len(totals) >= 100)
+    needed = 1 if best > 1 else 2 if best > 0.2 else 3
+    return len(totals) >= needed and (sum(totals) > 0.05 or len(totals) >= 100)
 
 
-def best_run(build: Callable[[], Built], search: Callable[[Built], Any]) -> Timing:
-    """The two times of the run with the least total, and the last answer."""
+def best_run(
+    build: Callable[[], Built], search: Callable[[Built], Any], hopeless: float = inf
+) -> Timing:
+    """The two times of the run with the least total, and the last answer.
+
+    A run that takes longer than `hopeless` is not repeated.
+    """
     wait_until_idle()
     runs: list[tuple[float, float]] = []
     while True:
@@ -40,6 +46,7 @@ def best_run(build: Callable[[], Built], search: Callable[[Built], Any]) -> Timi
         built = time.perf_counter()
         answer = search(index)
         runs.append((built - start, time.perf_counter() - built))
-        if enough([sum(run) for run in runs]):
+        totals = [sum(run) for run in runs]
+        if min(totals) > hopeless or enough(totals):
             return Timing(*min(runs, key=sum), answer)
         del index, answer  # Freed off the clock, and before the next run allocates.

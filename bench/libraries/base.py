@@ -15,6 +15,7 @@ class Library:
 
     name: ClassVar[str]
     package: ClassVar[str] = ""  # on PyPI, where that differs from the name
+    builds_first: ClassVar[bool] = True  # False if each search builds its own index
 
     def __init__(self, task: Task, threads: int) -> None:
         self.threads = threads
@@ -30,7 +31,7 @@ class Library:
     @classmethod
     def prepare(cls, task: Task) -> None:
         """Does the one-off work, such as importing or compiling, that must stay off the clock."""
-        cls(Task(task.points[:64]), threads=1)
+        cls(Task(task.points[:64], metric=task.metric), threads=1)
 
     @staticmethod
     def slack(task: Task) -> float:

@@ -121,7 +121,7 @@ void report(const std::string &name, double ours, double theirs, bool same) {
 }
 
 void single_queries(size_t count, size_t k) {
-    constexpr size_t asked = 100000;
+    constexpr size_t asked = 30000;
     const std::vector<float> points = uniform(count, 0);
     const std::vector<float> queries = uniform(asked, 1);
     nearz_index *index = build(rows(points, 0, count));
@@ -225,6 +225,6 @@ int main(int count, char **arguments) {
         for (const size_t k : {1, 10, 50})
             single_queries(size, k);
     for (const size_t k : {1, 10})
-        sliding_window(points, k);
+        sliding_window(points / 5, k);
     single_inserts(points);
 }

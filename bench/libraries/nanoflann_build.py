@@ -1,9 +1,7 @@
-"""Finds or installs nanoflann's header, and compiles C++ against it."""
+"""Finds or installs nanoflann's header."""
 
-import hashlib
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,14 +9,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from bench import machine
+from bench.compiler import BUILD, CXX, SOURCES
 from bench.report import Unavailable
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
-SHIM = Path(__file__).with_name("nanoflann_shim.cpp")
-CLOUD = SHIM.with_name("cloud.hpp")
-COMPILER = shlex.split(os.environ.get("CXX") or "c++")
-FLAGS = ["-std=c++17", "-O3", "-march=native", "-DNDEBUG", "-pthread"]
 OLDEST = (1, 5, 0)  # the first with a parallel build
 # Each is followed by a folder, and leaves include/nanoflann.hpp in it.
 INSTALLERS = {
@@ -44,7 +37,7 @@ def candidate_headers() -> Iterator[Path]:
         yield Path(folder, "nanoflann.hpp")
         return
     dependencies = subprocess.run(
-        [*COMPILER, "-x", "c++", "-M", "-"],
+        [*CXX, "-x", "c++", "-M", "-"],
         input="#include <nanoflann.hpp>",
         capture_output=True,
         text=True,
@@ -60,7 +53,7 @@ def candidate_headers() -> Iterator[Path]:
 
 @cache
 def find_header() -> Path:
-    if not shutil.which(COMPILER[0]):
+    if not shutil.which(CXX[0]):
         raise Unavailable("no C++ compiler; set CXX")
     for header in candidate_headers():
         if header_version(header) >= OLDEST:
@@ -68,28 +61,7 @@ def find_header() -> Path:
     raise Unavailable("no nanoflann.hpp of 1.5 or later; set NANOFLANN_INCLUDE_DIR to its folder")
 
 
-def compile_shim(c_type: str, dimensions: int) -> Path:
-    """The shared library for one type and dimension."""
-    defines = [f"-DSHIM_REAL={c_type}", f"-DSHIM_DIMENSIONS={dimensions}"]
-    return compile_source(SHIM, ["-fPIC", "-shared", *defines], [])
-
-
-def compile_source(source: Path, flags: list[str], archives: list[Path]) -> Path:
-    """The compiled file, reused while its inputs stay the same."""
+def flags_and_inputs(*flags: str) -> tuple[list[str], list[Path]]:
+    """The compiler's last two arguments for a source that uses nanoflann."""
     header = find_header()
-    command = [*COMPILER, *FLAGS, *flags, f"-I{header.parent}", *map(str, [source, *archives])]
-    digest = hashlib.sha256(repr((command, machine.processor())).encode())
-    for path in (source, CLOUD, header, *archives):
-        digest.update(path.read_bytes())
-    library = BUILD / f"{source.stem}_{digest.hexdigest()[:12]}"
-    if not library.exists():
-        BUILD.mkdir(exist_ok=True)
-        unfinished = library.with_suffix(f".{os.getpid()}")
-        done = subprocess.run(
-            [*command, "-o", str(unfinished)], capture_output=True, text=True, check=False
-        )
-        if done.returncode:
-            first_line = done.stderr.partition("\n")[0]
-            raise Unavailable(f"{source.name} does not compile against {header}: {first_line}")
-        unfinished.replace(library)
-    return library
+    return [f"-I{header.parent}", *flags], [header, SOURCES / "cloud.hpp"]

@@ -6,7 +6,7 @@ import nearz
 
 from bench.libraries.base import Library
 from bench.settings import Engine
-from bench.task import Neighbors, Task
+from bench.task import Array, Neighbors, Task
 
 
 class Nearz(Library):
@@ -22,4 +22,13 @@ class Nearz(Library):
     def nearest(self, task: Task) -> Neighbors:
         if task.queries is None:
             return self.index.graph(task.k, include_self=task.include_self, threads=self.threads)
-        return self.index.query(task.queries, task.k)
+        return self.index.query(task.queries, task.k, mask=task.mask)
+
+    def within(self, task: Task) -> tuple[Any, ...]:
+        return self.index.within(task.askers, task.radius)
+
+    def count(self, task: Task) -> tuple[Array, ...]:
+        return (self.index.count(task.askers, task.radius),)
+
+    def pairs(self, task: Task) -> tuple[Any, ...]:
+        return self.index.pairs(task.radius)

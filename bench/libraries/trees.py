@@ -1,7 +1,11 @@
 """The k-d trees that Python users install."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from bench.libraries.base import Library, leaf_size
-from bench.task import MINKOWSKI_P, Neighbors, Task
+from bench.task import MINKOWSKI_P, Array, Neighbors, Task
 
 
 class Pykdtree(Library):
@@ -16,6 +20,29 @@ class Pykdtree(Library):
 
     def nearest(self, task: Task) -> Neighbors:
         return task.trim(*self.tree.query(task.askers, k=task.k + task.skip))
+
+
+class Quitefastmst(Library):
+    """Its k-d tree, for 2 to 20 dimensions. It takes its thread count from OMP_NUM_THREADS."""
+
+    name = "quitefastmst"
+    builds_first = False
+
+    def __init__(self, task: Task, threads: int) -> None:
+        from quitefastmst import knn_euclid
+
+        self.search = knn_euclid
+
+    def nearest(self, task: Task) -> Neighbors:
+        if task.queries is not None or not task.include_self:
+            found: Neighbors = self.search(task.points, task.k, task.queries, "kd_tree")
+            return found
+        # It leaves each point itself out, so that column is put in front.
+        shape = (len(task.points), task.k)
+        distances, ids = np.zeros(shape, task.points.dtype), np.empty(shape, np.int64)
+        distances[:, 1:], ids[:, 1:] = self.search(task.points, task.k - 1, None, "kd_tree")
+        ids[:, 0] = np.arange(len(ids))
+        return distances, ids
 
 
 class Scipy(Library):
@@ -34,6 +61,28 @@ class Scipy(Library):
         p = MINKOWSKI_P[task.metric]
         found = self.tree.query(task.askers, task.k + task.skip, p=p, workers=self.threads)
         return task.trim(*found)
+
+    def count(self, task: Task) -> tuple[Array, ...]:
+        ask = self.tree.query_ball_point
+        return (ask(task.askers, task.radius, workers=self.threads, return_length=True),)
+
+    def pairs(self, task: Task) -> tuple[Array, ...]:
+        """One thread and no distances: it offers neither."""
+        return tuple(self.tree.query_pairs(task.radius, output_type="ndarray").T)
+
+
+class ScipyInOrder(Scipy):
+    """Asks a graph's queries in the tree's order, so that they find their nodes in the cache."""
+
+    name = "scipy, in tree order"
+    package = "scipy"
+
+    def nearest(self, task: Task) -> Neighbors:
+        order = self.tree.indices
+        found = super().nearest(replace(task, queries=task.points[order], k=task.k + task.skip))
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return task.trim(*(table.take(places, axis=0) for table in found))
 
 
 class ScikitLearn(Library):

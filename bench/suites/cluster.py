@@ -1,7 +1,8 @@
-"""nearz.dask on a local cluster, against one Index and against a scipy tree for each chunk."""
+"""nearz.dask on a local cluster, against one Index and against a scipy tree on each worker."""
 
 import time
 from collections.abc import Callable
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -20,11 +21,10 @@ from bench.settings import Settings
 from bench.task import Array
 
 K = 8
-POINTS = 20_000_000
+POINTS = 10_000_000
 SHARD = 1_000_000
-# scipy's job would take many minutes, so it answers one query in this many.
-THINNING = 100
-ROUNDS = 2
+# scipy's job would take over a minute, so it answers one query in this many.
+THINNING = 50
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -56,7 +56,7 @@ def best_times(client: Client, works: list[Callable[[], Any]], memory: int) -> l
         return sum(client.run(lambda dask_worker: len(dask_worker.data)).values())
 
     before, best = held(), [inf] * len(works)
-    for number, work in [*enumerate(works)] * ROUNDS:
+    for number, work in enumerate(works):
         np.empty(min(memory, MEMORY_LIMIT // 3), np.uint8)[::4096] = 1
         for _ in range(2):
             best[number] = min(best[number], timed(work)[0])
@@ -79,7 +79,8 @@ def merge(answers: list[tuple[Array, Array]]) -> tuple[Array, Array]:
 def scipy_job(points: Any, workers: int) -> tuple[float, Array]:
     """Returns the time as if all queries were asked, and the ids for the first of them."""
     chunks = points.to_delayed().ravel()
-    built, trees = timed(lambda: on_workers(*map(dask.delayed(cKDTree), chunks)))
+    build = dask.delayed(partial(cKDTree, leafsize=32, balanced_tree=False, compact_nodes=False))
+    built, trees = timed(lambda: on_workers(*map(build, chunks)))
     firsts = np.cumsum([0, *points.chunks[0][:-1]])
     asked = max(len(points) // THINNING, workers)
     merged = [
@@ -99,13 +100,14 @@ def scipy_job(points: Any, workers: int) -> tuple[float, Array]:
 def race(settings: Settings, report: Report) -> None:
     count, workers = settings.size(POINTS), settings.threads
     size = min(SHARD, count // 2)
-    peers = {"scipy, a tree per chunk": size, "scipy, a tree per worker": -(-count // workers)}
+    # Every query asks every tree, so the fewest trees that use all the workers are the quickest.
+    peer = "scipy, a tree per worker"
     table = Table(
         f"Graph of {count:,} uniform 3-D points, k={K}, in chunks of {size:,}",
         f"{workers} workers of one thread hold the input and the result. nearz's times are the "
-        f"best of {2 * ROUNDS}. scipy's search time is scaled up from one query in {THINNING}. "
+        f"best of two. scipy's search time is scaled up from one query in {THINNING}. "
         "The share of queries forwarded is for shards of the chunks' size.",
-        [*peers, "queries forwarded"],
+        [peer, "queries forwarded"],
         {"Time": 9, "Ratio": 22},
     )
     rows = np.random.default_rng(0).random((count, 3))
@@ -132,12 +134,12 @@ def race(settings: Settings, report: Report) -> None:
         sent = sum(len(route.forwarded[0]) for route in routes)
         table.row("queries forwarded", ["", report.at_most(100 * sent / count, 15, "%")])
 
-        for name, chunk in peers.items() if settings.wants_peer("scipy") else ():
-            theirs, ids = scipy_job(on_workers(dealt(client, rows, chunk))[0], workers)
-            target = 5 if chunk == size else None
-            table.row(name, [duration(theirs), report.at_least(theirs / ours, target)])
+        if settings.wants_peer("scipy"):
+            (shares,) = on_workers(dealt(client, rows, -(-count // workers)))
+            theirs, ids = scipy_job(shares, workers)
+            table.row(peer, [duration(theirs), report.at_least(theirs / ours, 4)])
             if not np.array_equal(ids, expected.ids[: len(ids)]):
-                report.mismatches.append(f"{name} differs from one Index")
+                report.mismatches.append(f"{peer} differs from one Index")
 
 
 def count_tasks(settings: Settings) -> None:

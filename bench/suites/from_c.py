@@ -8,26 +8,21 @@ from pathlib import Path
 import nearz
 import numpy as np
 
-from bench import data
+from bench import compiler, data
 from bench.libraries import nanoflann_build
 from bench.report import Report, Table, Unavailable, duration
 from bench.settings import Settings
 from bench.timing import best_run
 
-ROOT = Path(__file__).resolve().parents[2]
-LIBRARY = ROOT / "build" / "release" / "src" / "libnearz.a"
 NOTE = (
     "Uniform 3-D float32. The other side is nanoflann (its dynamic index for changes), or a fresh "
-    "nearz index where the case says so. A window step replaces 1% of the points and asks as many "
-    "queries."
+    "nearz index where the case says so. The window holds a fifth of the largest number of points. "
+    "A step replaces 1% of them and asks as many queries."
 )
 
 
 def compare_in_c(settings: Settings, report: Report) -> None:
-    if not LIBRARY.exists():
-        raise Unavailable("the C library is not built; run `make library`")
-    source = ROOT / "bench" / "libraries" / "from_c.cpp"
-    program = nanoflann_build.compile_source(source, [f"-I{ROOT / 'include'}"], [LIBRARY])
+    program = compiler.compile_with_nearz("from_c.cpp", *nanoflann_build.flags_and_inputs())
     size = max(settings.size(1_000_000), 10_000)
     output = subprocess.check_output([program, str(size), str(settings.threads)], text=True)
     rows = [line.split("\t") for line in output.splitlines()]

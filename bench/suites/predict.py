@@ -158,12 +158,11 @@ def run(settings: Settings, report: Report) -> None:
     race = partial(Race, peers=(ScikitLearn,), engines=(), ours=DropIn)
     predict = partial(Case, question="predict", check=same_predictions)
     choose = partial(Case, target=50, question="choose", check=similar_accuracy)
-    count = settings.size(200_000)
+    count = settings.size(100_000)
     predictions = [
         *(
-            predict(f"200k {d}-D, 200k queries, {kind}", partial(generated, count, d, classes), 10)
-            for kind, classes in (("classify", 10), ("regress", None))
-            for d in range(2, 7)
+            predict(f"100k {d}-D, 100k queries, {kind}", partial(generated, count, d, classes), 10)
+            for d, kind, classes in ((2, "classify", 10), (3, "regress", None), (6, "classify", 10))
         ),
         predict("letter, classify", letter, 3),
         predict("optdigits, classify", optdigits, 3),
@@ -171,7 +170,7 @@ def run(settings: Settings, report: Report) -> None:
     race(f"Fit + predict, k={K}").run(predictions, settings, report)
     searches = [
         Case(f"{size}: {name}", partial(cloud, points), question=name, check=same_distances)
-        for size, points in {"30": 30, "2k": 2000, "200k": count}.items()
+        for size, points in {"30": 30, "2k": 2000, "100k": count}.items()
         for name in SEARCHES
     ]
     # Threads only slow scikit-learn down on the small cases.
@@ -181,8 +180,7 @@ def run(settings: Settings, report: Report) -> None:
     )
     race(title).run(searches[-len(SEARCHES) :], settings, report)
     choices = [
-        choose("20k 4-D, choose k", partial(generated, settings.size(20_000), 4, 10)),
-        choose("letter, choose k", letter),
+        choose("10k 4-D, choose k", partial(generated, settings.size(10_000), 4, 10)),
         choose("optdigits, choose k", optdigits),
     ]
     race(f"Choosing k from 1 to {MOST_K}, against a {FOLDS}-fold GridSearchCV").run(

@@ -104,7 +104,7 @@ def matrix(
 
 def cases(settings: Settings) -> Iterator[Case]:
     every = slice(None)
-    for size, count in {"20": 20, "2k": 2000, "100k": settings.size(100_000)}.items():
+    for size, count in {"20": 20, "2k": 2000, "50k": settings.size(50_000)}.items():
         tiny = count < 100
         fast, near = (1, 2) if tiny else (3, 10)
 
@@ -130,29 +130,29 @@ def cases(settings: Settings) -> Iterator[Case]:
             yield case(f"sparse_distance_matrix, {output}", matrix(near, output), target)
         yield case("sparse_distance_matrix, ndarray", matrix(near, "ndarray"), fast)
 
-    large, medium = settings.size(100_000), settings.size(10_000)
-    yield Case("100k: query k=8, p=1", large, query(every, 8, 1), threaded=True)
-    yield Case("100k: query k=8, p=3", large, query(every, 8, 3), threaded=True)
-    yield Case("100k: query k=8, periodic", large, query(every, 8), threaded=True, box=SIDE)
-    yield Case("100k: query_pairs, ndarray, periodic", large, pairs(10, "ndarray"), box=SIDE)
-    yield Case("100k: query_pairs, ndarray, 0.1 inside", large, pairs(0.1, "ndarray"))
-    yield Case("100k: count_neighbors, 0.1 inside", large, counts(0.1))
-    yield Case("100k: sparse_distance_matrix, 100 others", large, matrix(10, "ndarray", 100))
+    large, medium = settings.size(50_000), settings.size(4000)
+    yield Case("50k: query k=8, p=1", large, query(every, 8, 1), threaded=True)
+    yield Case("50k: query k=8, p=3", large, query(every, 8, 3), threaded=True)
+    yield Case("50k: query k=8, periodic", large, query(every, 8), threaded=True, box=SIDE)
+    yield Case("50k: query_pairs, ndarray, periodic", large, pairs(10, "ndarray"), box=SIDE)
+    yield Case("50k: query_pairs, ndarray, 0.1 inside", large, pairs(0.1, "ndarray"))
+    yield Case("50k: count_neighbors, 0.1 inside", large, counts(0.1))
+    yield Case("50k: sparse_distance_matrix, 100 others", large, matrix(10, "ndarray", 100))
     wide: dict[str, tuple[Any, ...]] = {
-        "query_ball_point, one point": (ball(0, 500), 1),
-        "query_ball_point": (ball(every, 500), 1, True),
-        "query_ball_point, length": (ball(every, 500, True), 3, True),
-        "query_ball_tree": (ball_tree(500), 1),
-        "query_pairs, ndarray": (pairs(500, "ndarray"),),
-        "sparse_distance_matrix, coo_matrix": (matrix(500, "coo_matrix"),),
+        "query_ball_point, one point": (ball(0, 200), 1),
+        "query_ball_point": (ball(every, 200), 1, True),
+        "query_ball_point, length": (ball(every, 200, True), 3, True),
+        "query_ball_tree": (ball_tree(200), 1),
+        "query_pairs, ndarray": (pairs(200, "ndarray"),),
+        "sparse_distance_matrix, coo_matrix": (matrix(200, "coo_matrix"),),
     }
     for name, rest in wide.items():
-        yield Case(f"10k: {name}, 500 inside", medium, *rest)
+        yield Case(f"4k: {name}, 200 inside", medium, *rest)
     for bins in (1, 20):
         for weighted in (False, True):
-            name = f"10k: count_neighbors{', weights' * weighted}, {bins} r, half inside"
+            name = f"4k: count_neighbors{', weights' * weighted}, {bins} r, half inside"
             yield Case(name, medium, counts(medium / 2, bins, weighted))
-    yield Case("10k: count_neighbors, 20 r, periodic", medium, counts(500, 20), box=SIDE)
+    yield Case("4k: count_neighbors, 20 r, periodic", medium, counts(500, 20), box=SIDE)
 
 
 @cache

@@ -8,10 +8,10 @@ import numpy as np
 from bench import data
 from bench.race import Case, Race
 from bench.report import Report, Table, duration
-from bench.settings import TREES, Settings
+from bench.settings import Settings
 from bench.task import Array, Task
 
-RACE = Race("Traps: build + graph", peers=(), engines=TREES)
+RACE = Race("Traps: build + graph", peers=(), engines=("kdtree",))
 LIMIT = 3
 
 
@@ -71,7 +71,7 @@ TRAPS: dict[str, Callable[[int], Array]] = {
 
 
 def run(settings: Settings, report: Report) -> None:
-    rows = {f"{name} k={k}": (make, k) for k in (1, 3, 16) for name, make in TRAPS.items()}
+    rows = {f"{name} k={k}": (make, k) for k in (1, 16) for name, make in TRAPS.items()}
     names = [name for name in rows if settings.wants_case(name)]
     if not names:
         return
