@@ -9,6 +9,7 @@
 #define NEARZ_VERSION "0.2.0"
 
 #include <nearz/changes.h>
+#include <nearz/clusters.h>
 #include <nearz/common.h>
 #include <nearz/device.h>
 #include <nearz/files.h>
@@ -17,6 +18,7 @@
 #include <nearz/morton.h>
 #include <nearz/nearest.h>
 #include <nearz/neighborhoods.h>
+#include <nearz/point_clouds.h>
 #include <nearz/predict.h>
 #include <nearz/radius.h>
 #include <nearz/search.h>

@@ -14,7 +14,7 @@ NEARZ_BEGIN_DECLARATIONS
 
 typedef enum nearz_weighting {
     NEARZ_WEIGHT_UNIFORM = 0,
-    NEARZ_WEIGHT_DISTANCE, /* 1 / distance; exact matches, if any, share all the weight */
+    NEARZ_WEIGHT_DISTANCE, /* 1 / distance^power; exact matches, if any, share all the weight */
 } nearz_weighting;
 
 typedef enum nearz_ties {
@@ -35,6 +35,7 @@ typedef struct nearz_voting {
     /* Scores that are not plain counts are added up in order of id, a block of points at a time.
      * This is about the most memory for one block's terms; 0 lets nearz choose. */
     size_t block_bytes;
+    double power; /* for NEARZ_WEIGHT_DISTANCE: finite and above 0, and by default 1 */
 } nearz_voting;
 
 /* Fills options of `size` bytes with the defaults: the 5 nearest have equal votes. */

@@ -1,6 +1,7 @@
 /* nearz._core: one function for each of the library's. _core.pyi lists their arguments. */
 #include "buffer.h"
 #include "containers.h"
+#include "jobs.h"
 #include "library.h"
 #include "lifecycle.h"
 #include "predict.h"
@@ -12,8 +13,8 @@
 Py_EXPORTED_SYMBOL const char nearz_python_binding[] = NEARZ_VERSION;
 
 static PyMethodDef *const function_tables[] = {
-    container_functions, library_functions, lifecycle_functions, predict_functions,
-    search_functions,    shard_functions,   span_functions,
+    container_functions, job_functions,    library_functions, lifecycle_functions,
+    predict_functions,   search_functions, shard_functions,   span_functions,
 };
 
 static bool fill_state(struct module_state *state) {

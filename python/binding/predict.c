@@ -43,6 +43,7 @@ FUNCTION(regress) {
     take_prediction(call, &prediction);
     const nearz_targets targets = {prediction.responses.data, prediction.responses.count,
                                    prediction.responses.dims};
+    prediction.voting.power = take_double(call);
     double *means = take_output(call);
     double *scores = take_output(call);
     return none_if(

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nearz._device import DeviceArray
     from nearz._errors import DeviceError, DeviceMemoryError, RowError
     from nearz._index import Index, load
+    from nearz._jobs import Clusters, Normals
     from nearz._predict import ChosenK, Classifier, Regressor
     from nearz._results import Lists, Neighbors, Pairs, Tree
     from nearz.io import read_points
@@ -23,12 +24,14 @@ if TYPE_CHECKING:
 __all__ = [
     "ChosenK",
     "Classifier",
+    "Clusters",
     "DeviceArray",
     "DeviceError",
     "DeviceMemoryError",
     "Index",
     "Lists",
     "Neighbors",
+    "Normals",
     "Pairs",
     "Regressor",
     "RowError",
@@ -46,6 +49,8 @@ _MODULES = {
     "Lists": "_results",
     "Neighbors": "_results",
     "Pairs": "_results",
+    "Clusters": "_jobs",
+    "Normals": "_jobs",
     "ChosenK": "_predict",
     "Classifier": "_predict",
     "Regressor": "_predict",

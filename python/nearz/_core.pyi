@@ -194,9 +194,34 @@ def regress(
     weighting: int,
     sample_weights: _Array | None,
     targets: _Array,
+    power: float,
     means: _Array | None,
     scores: _Array | None,
     /,
+) -> None: ...
+def clusters(
+    index: _Handle,
+    options: _Options,
+    radius: float,
+    min_points: int,
+    labels: _Array,
+    core: _Array,
+    /,
+) -> None: ...
+def normals(
+    index: _Handle,
+    options: _Options,
+    queries: _Array | None,
+    k: int,
+    max_distance: float,
+    toward: _Array | None,
+    normals: _Array,
+    eigenvalues: _Array,
+    counts: _Array,
+    /,
+) -> None: ...
+def mean_distances(
+    index: _Handle, options: _Options, queries: _Array | None, k: int, means: _Array, /
 ) -> None: ...
 def morton(
     action: int, dims: int, number: int, size: int, bits: int, source: _Array, target: _Array, /

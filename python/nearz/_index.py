@@ -26,8 +26,9 @@ from nearz._inputs import (
     per_axis,
     per_row,
 )
+from nearz._jobs import Jobs
 from nearz._results import Lists, Neighbors, Pairs, as_csr, as_lists, with_self
-from nearz._store import Path, Store, encode_path, read_locked
+from nearz._store import Path, encode_path, read_locked
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -39,7 +40,7 @@ _NO_OPTIONS = options(None, None, None)
 _MAKERS = (Neighbors, np.empty, FLOAT32, FLOAT64, INT64)  # what the binding makes a result with
 
 
-class Index(Store):
+class Index(Jobs):
     """An exact nearest-neighbour index over a copy of `points`, of shape (n, d).
 
     A point's id is its row number. Neighbours come in order of distance and then of id, with the

@@ -183,8 +183,11 @@ class Classifier(_Predictor):
 class Regressor(_Predictor):
     """Predicts the mean of the nearest points' `targets`, of shape (n,) or (n, outputs).
 
-    The options and the methods' arguments are those of `Classifier`.
+    The options and the methods' arguments are those of `Classifier`. With `weights="distance"`, a
+    point weighs 1 / distance ** `power`, which is inverse-distance interpolation.
     """
+
+    power = 1.0  # for pickles that were made without one
 
     def __init__(
         self,
@@ -192,8 +195,14 @@ class Regressor(_Predictor):
         targets: ArrayLike,
         *,
         weights: Weights = "uniform",
+        power: float = 1,
         sample_weights: ArrayLike | None = None,
     ) -> None:
+        self.power = as_number(power, "power")
+        if not 0 < self.power < inf:
+            raise ValueError(f"power must be finite and above 0, not {power}")
+        if self.power != 1 and weights == "uniform":
+            raise ValueError('power goes with weights="distance"')
         values = _per_point(as_floats(targets, "targets"), index, "targets").astype(FLOAT64)
         refuse_any(~np.isfinite(values), "targets", "is NaN or infinite")
         super().__init__(index, values, weights, sample_weights)
@@ -204,14 +213,14 @@ class Regressor(_Predictor):
         """Return each query's mean as float64, or NaN where nobody votes."""
         arguments, shape = self._arguments(queries, k, **search)
         means = np.empty(shape)
-        _core.regress(*arguments, means, None)
+        _core.regress(*arguments, self.power, means, None)
         return means[()]
 
     def choose_k(self, max_k: SupportsIndex = 50, **search: Unpack[Search]) -> ChosenK:
         """Score every k up to `max_k` by leave-one-out mean squared error, from one search."""
         scores = self._score_table(max_k)
         arguments, _ = self._arguments(None, len(scores), **search)
-        _core.regress(*arguments, None, scores)
+        _core.regress(*arguments, self.power, None, scores)
         chosen = _choose(scores, sign=-1)
         if not sys.float_info.min <= chosen.scores[chosen.k - 1] < inf:
             # Squared errors that overflow or underflow all tie, so choose on scaled targets.

@@ -3,7 +3,7 @@
 #include "api/check.h"
 
 void nearz_voting_init(nearz_voting *voting, size_t size) {
-    static const nearz_voting defaults = {.k = 5};
+    static const nearz_voting defaults = {.k = 5, .power = 1};
     nz_write_options(voting, size, &defaults, sizeof defaults);
 }
 
@@ -36,6 +36,10 @@ static nearz_status check_training(const struct nz_training *training,
         return NZ_FAIL(NEARZ_ERROR_LIMIT, "%zu classes are too many", training->classes);
     if ((unsigned)voting->weighting > NEARZ_WEIGHT_DISTANCE)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not a weighting", (int)voting->weighting);
+    if (voting->weighting == NEARZ_WEIGHT_DISTANCE &&
+        !(voting->power > 0 && isfinite(voting->power)))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "power must be finite and above 0, not %g",
+                       voting->power);
     if ((unsigned)voting->ties > NEARZ_TIES_SMALLEST)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not a rule for ties", (int)voting->ties);
     return nz_check_radii((nearz_radii){&search->options.max_distance, 1}, 1);

@@ -44,6 +44,20 @@ NZ_INLINE struct nz_extended nz_extended_over(struct nz_extended a, struct nz_ex
     return nz_extended_scaled(a.value / b.value, a.exponent - b.exponent);
 }
 
+/* For a number above 0 and at most 1, and a power above 0. A result below 2^-8192 becomes 0: no
+ * product with two doubles could bring it back into their range. */
+NZ_INLINE struct nz_extended nz_extended_power(struct nz_extended a, double power) {
+    if (power == 2)
+        return nz_extended_scaled(a.value * a.value, 2 * a.exponent);
+    const double plain = a.exponent ? 0 : pow(a.value, power);
+    if (plain > 0x1p-1000)
+        return nz_extended_of(plain);
+    const double logarithm = power * (log2(a.value) + a.exponent);
+    if (logarithm < -8192)
+        return (struct nz_extended){0, 0};
+    return (struct nz_extended){exp2(logarithm - floor(logarithm)), (int)floor(logarithm)};
+}
+
 NZ_INLINE struct nz_extended nz_extended_plus(struct nz_extended a, struct nz_extended b) {
     if (!NZ_UNLIKELY(a.exponent != b.exponent))
         return (struct nz_extended){a.value + b.value, a.exponent};

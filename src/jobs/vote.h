@@ -29,11 +29,12 @@ struct nz_vote {
     struct nz_extended total; /* of the weights so far */
     bool matched;             /* by a voter at distance 0, after which farther ones have no vote */
     int32_t leader;
+    double nearest; /* the distance of the first voter, once there is one */
 };
 
 NZ_INLINE struct nz_vote nz_vote_start(const struct nz_training *training,
                                        nearz_neighborhood neighbours, struct nz_vote_sum *sums) {
-    return (struct nz_vote){training, neighbours, sums, {0, 0}, false, -1};
+    return (struct nz_vote){training, neighbours, sums, {0, 0}, false, -1, 0};
 }
 
 NZ_INLINE double nz_sample_weight(const struct nz_training *training, size_t id) {
@@ -57,6 +58,17 @@ NZ_INLINE bool nz_may_vote(const struct nz_training *training, size_t id) {
     return valid;
 }
 
+/* In proportion to 1 / distance^power, for a distance above 0. Other powers than 1 are taken of the
+ * ratio to the first voter's distance, so that however high they are, that voter keeps a weight. */
+NZ_INLINE struct nz_extended nz_vote_closeness(struct nz_vote *vote, double distance) {
+    const double power = vote->training->voting.power;
+    if (vote->matched || power == 1)
+        return nz_extended_over((struct nz_extended){!vote->matched, 0}, nz_extended_of(distance));
+    vote->nearest = vote->nearest > 0 ? vote->nearest : distance;
+    return nz_extended_power(
+        nz_extended_over(nz_extended_of(vote->nearest), nz_extended_of(distance)), power);
+}
+
 NZ_INLINE struct nz_extended nz_vote_weigh(struct nz_vote *vote, size_t rank) {
     const struct nz_training *training = vote->training;
     struct nz_extended weight = {1, 0};
@@ -65,10 +77,8 @@ NZ_INLINE struct nz_extended nz_vote_weigh(struct nz_vote *vote, size_t rank) {
     if (training->voting.weighting == NEARZ_WEIGHT_DISTANCE && weight.value > 0) {
         const double distance = vote->neighbours.distances[rank];
         vote->matched |= distance == 0;
-        if (distance > 0) {
-            const struct nz_extended share = {!vote->matched, 0};
-            weight = nz_extended_times(weight, nz_extended_over(share, nz_extended_of(distance)));
-        }
+        if (distance > 0)
+            weight = nz_extended_times(weight, nz_vote_closeness(vote, distance));
     }
     vote->total = nz_extended_plus(vote->total, weight);
     return weight;

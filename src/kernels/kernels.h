@@ -5,10 +5,11 @@
 
 #include "kernels/build.h"
 #include "kernels/geometry.h"
+#include "kernels/normals.h"
 #include "kernels/scan.h"
 
 /* The kinds of question. Each has a file of its name in units/. */
-#define NZ_QUESTIONS(X) X(nearest) X(radius) X(pair_counts)
+#define NZ_QUESTIONS(X) X(nearest) X(radius) X(pair_counts) X(clusters)
 
 enum nz_precision {
     NZ_SINGLE,
@@ -19,6 +20,7 @@ enum nz_precision {
 struct nz_kernels {
     const struct nz_build_kernels *build;
     const struct nz_geometry_kernels *geometry;
+    const struct nz_normal_kernels *normals;
     const struct nz_scan_kernels *scan;
 #define NZ_MEMBER(name) const struct nz_question_kernels *name;
     NZ_QUESTIONS(NZ_MEMBER)

@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import oracle
 import pytest
 from nearz import Classifier, Index, Regressor, RowError
 from numpy.testing import assert_allclose, assert_array_equal
@@ -221,3 +222,41 @@ def test_labels_and_the_default_come_back_unchanged(labels, default, dtype):
     found = model.predict([[0], [1], [9]], 1, radius=1, default=default)
     assert found.tolist() == [*np.array(labels, object), default]
     assert found.dtype == dtype
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 2, 3.7])
+def test_inverse_distance_interpolation(engine, power, rng):
+    points, queries, values = rng.random((300, 2)), rng.random((80, 2)), rng.random(300)
+    index = Index(points, engine=engine)
+    model = Regressor(index, values, weights="distance", power=power)
+    distances, ids = oracle.query(points, queries, 8)
+    expected = np.average(values[ids], axis=1, weights=distances**-power)
+    assert_allclose(model.predict(queries, 8), expected, rtol=1e-14)
+    assert_array_equal(model.predict(points, 8), values)
+    errors = (model.predict(None, 4) - values) ** 2
+    assert model.choose_k(4).scores[3] == pytest.approx(errors.mean(), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("scale", "power", "sample_weights", "expected"),
+    [
+        (1e-100, 8, None, 1 / 257),
+        (1e100, 8, None, 1 / 257),
+        (1, 1e300, None, 0),
+        (1, 1e300, [0, 1], 1),
+        (1, 2000, [2.0**-1000, 2.0**1000], 0.5),
+    ],
+)
+def test_powers_neither_overflow_nor_underflow(scale, power, sample_weights, expected):
+    index = Index([[scale], [2 * scale]])
+    rules = {"weights": "distance", "power": power, "sample_weights": sample_weights}
+    assert Regressor(index, [0, 1], **rules).predict([0], 2) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("weights", "power"),
+    [("uniform", 2), ("distance", 0), ("distance", np.nan), ("distance", np.inf)],
+)
+def test_a_bad_power_is_refused(weights, power):
+    with pytest.raises(ValueError, match="power"):
+        Regressor(Index([[0.0]]), [1], weights=weights, power=power)

@@ -4,6 +4,7 @@
 
 extern const struct nz_build_kernels NZ_EXPORTED(build);
 extern const struct nz_geometry_kernels NZ_EXPORTED(geometry);
+extern const struct nz_normal_kernels NZ_EXPORTED(normals);
 extern const struct nz_scan_kernels NZ_EXPORTED(scan);
 #define DECLARE(name) extern const struct nz_question_kernels NZ_EXPORTED(name);
 NZ_QUESTIONS(DECLARE)
@@ -13,4 +14,4 @@ const struct nz_kernels NZ_EXPORTED(kernels) = {
 #if NZ_BUILDS
     ENTRY(build)
 #endif
-        ENTRY(geometry) ENTRY(scan) NZ_QUESTIONS(ENTRY)};
+        ENTRY(geometry) ENTRY(normals) ENTRY(scan) NZ_QUESTIONS(ENTRY)};
