@@ -25,7 +25,8 @@ nearz_status nearz_clusters(const nearz_index *index, double radius, size_t min_
     if (min_points == 0)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "min_points must be at least 1");
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, index, NULL, options);
+    nearz_status status =
+        nz_check_and_choose(&search, index, NULL, options, (struct nz_workload){0, radius});
     if (status)
         return status;
     if (!(status = check_job(&search, "clusters", radius, labels)))
@@ -51,7 +52,8 @@ nearz_status nearz_normals(const nearz_index *index, const nearz_points *queries
                            nearz_normal_arrays result) {
     NZ_USE_STANDARD_FLOAT_MODE;
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, index, queries, options);
+    nearz_status status = nz_check_and_choose(&search, index, queries, options,
+                                              (struct nz_workload){k, NZ_MAX_DISTANCE});
     if (status)
         return status;
     if (!(status = check_normals(index, toward)) &&
@@ -67,7 +69,8 @@ nearz_status nearz_mean_distances(const nearz_index *index, const nearz_points *
     if (k == 0)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "k must be at least 1");
     struct nz_search search;
-    nearz_status status = nz_check_and_start(&search, index, queries, options);
+    nearz_status status = nz_check_and_choose(&search, index, queries, options,
+                                              (struct nz_workload){k, NZ_MAX_DISTANCE});
     if (status)
         return status;
     if (!(status = check_job(&search, "mean distances", search.options.max_distance, means)))

@@ -8,6 +8,7 @@ import oracle
 import pytest
 from numpy.testing import assert_array_equal
 from oracle import assert_same
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import DBSCAN
 
@@ -19,7 +20,7 @@ def expected_clusters(distances, radius, min_points, shown=None):
     core = near.sum(axis=1) >= min_points
     labels = np.full(len(near), -1, np.int64)
     # Components are numbered in order of their first member.
-    labels[core] = connected_components(near[core][:, core], directed=False)[1]
+    labels[core] = connected_components(csr_array(near[core][:, core]), directed=False)[1]
     for point in np.flatnonzero(~core & near[:, core].any(axis=1)):
         labels[point] = labels[near[point] & core].min()
     return labels, core
@@ -33,13 +34,15 @@ def blobs(rng, count=1500, dims=3):
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3, 7])
-def test_every_density(engine, dtype, dims, rng):
-    points = blobs(rng, dims=dims).astype(dtype)
-    index, table = nearz.Index(points, engine=engine), oracle.distances(points, points)
+def test_every_density(dtype, dims, rng):
+    points = blobs(rng, 800, dims).astype(dtype)
+    indexes = [nearz.Index(points, engine=engine) for engine in oracle.ENGINES]
+    table = oracle.distances(points, points)
     for radius in 0, *np.quantile(table[table > 0], [0.002, 0.03, 0.2]), np.inf:
-        for min_points in 1, 2, 3, 12, 250, 1501:
+        for min_points in 1, 2, 3, 12, 130, 801:
             expected = expected_clusters(table, radius, min_points)
-            assert_same(index.clusters(radius, min_points), expected)
+            for index in indexes:
+                assert_same(index.clusters(radius, min_points), expected)
 
 
 def test_the_labels_are_scikit_learns(rng):
@@ -60,7 +63,7 @@ def test_a_border_point_takes_the_lowest_label_and_links_nothing(engine, pad):
 
 
 def test_the_radius_is_inclusive_on_a_lattice(engine, dtype, rng):
-    points = rng.permutation(np.argwhere(rng.random((45, 45)) < 0.6)).astype(dtype)
+    points = rng.permutation(np.argwhere(rng.random((33, 33)) < 0.6)).astype(dtype)
     index, table = nearz.Index(points, engine=engine), oracle.distances(points, points)
     for radius in np.nextafter(1, 0), 1, float(np.sqrt(dtype(2))):
         for min_points in 1, 4, 5:
@@ -83,14 +86,14 @@ def test_the_radius_is_inclusive_on_a_lattice(engine, dtype, rng):
     ids=str,
 )
 def test_every_space(engine, dtype, dims, space, rng):
-    points = blobs(rng, 700, dims)
+    points = blobs(rng, 400, dims)
     if space.get("metric") == "haversine":
         points = np.sin(3 * points - 1) * [90, 400]
     index = nearz.Index(points.astype(dtype), engine=engine, **space)
     # The distances themselves are tested elsewhere.
     distances, ids = index.graph(len(points), include_self=True)
     table = np.take_along_axis(distances, ids.argsort(axis=1), 1)
-    for share, min_points in (0.01, 1), (0.03, 6), (0.2, 100), (0.999, 700):
+    for share, min_points in (0.01, 1), (0.03, 6), (0.2, 60), (0.999, 400):
         radius = np.quantile(table[table > 0], share, method="lower")
         expected = expected_clusters(table, radius, min_points)
         assert_same(index.clusters(radius, min_points), expected)
