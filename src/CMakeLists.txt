@@ -1,7 +1,7 @@
 include_directories(${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 
 # These flags must match the checks in base/cpu.c.
-set(flags_avx2 -mavx2 -mbmi -mbmi2 -mfma)
+set(flags_avx2 -mavx2 -mbmi -mbmi2 -mfma -mf16c)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512vnni)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(instruction_sets neon)

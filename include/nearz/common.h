@@ -63,7 +63,15 @@ NEARZ_API const nearz_error *nearz_last_error(void);
 /* Returns nearz_last_error()->message. */
 NEARZ_API const char *nearz_error_message(void);
 
-typedef enum nearz_type { NEARZ_FLOAT32 = 1, NEARZ_FLOAT64 } nearz_type;
+/* Distances have one of the first two types. Points and queries may also have a narrow one, and
+ * then give the results that the same values would as NEARZ_FLOAT64. */
+typedef enum nearz_type {
+    NEARZ_FLOAT32 = 1,
+    NEARZ_FLOAT64,
+    NEARZ_FLOAT16, /* IEEE 754 half precision */
+    NEARZ_INT8,
+    NEARZ_UINT8,
+} nearz_type;
 
 /* `count` rows of `dims` values each, with nothing between the rows. nearz never changes them, and
  * is done with them when the call returns. */
@@ -92,8 +100,8 @@ NEARZ_API void nearz_set_default_threads(unsigned threads);
 /* Returns the version of the library that is running, in the form of NEARZ_VERSION. */
 NEARZ_API const char *nearz_version(void);
 
-/* Returns "avx512", "avx2", "sse2" or "neon". The environment variable NEARZ_ISA forces one; if
- * that one is not available, this returns NULL and building fails. */
+/* Returns "avx512", "avxvnni", "avx2", "sse2", "neondot" or "neon". The environment variable
+ * NEARZ_ISA forces one; if that one is not available, this returns NULL and building fails. */
 NEARZ_API const char *nearz_instruction_set(void);
 
 NEARZ_END_DECLARATIONS

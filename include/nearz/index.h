@@ -39,6 +39,8 @@ typedef struct nearz_build_options {
     int device_number;
     /* For HAVERSINE: the unit of distances and radii, as nearz_unit_name() lists. NULL is "m". */
     const char *unit;
+    /* Makes a float64 index even of float32 points. A scan still stores them as float32. */
+    int double_precision;
 } nearz_build_options;
 
 /* Fills options of `size` bytes with the defaults: Euclidean, open space, AUTO, on the CPU. */
@@ -73,8 +75,13 @@ NEARZ_API size_t nearz_index_id_count(const nearz_index *index);
 /* Returns the number of values in a row. */
 NEARZ_API size_t nearz_index_dims(const nearz_index *index);
 
-/* Returns the type in which the points were given. */
+/* Returns the type that the index computes in: NEARZ_FLOAT32 if the points were given so, without
+ * double_precision, and otherwise NEARZ_FLOAT64. */
 NEARZ_API nearz_type nearz_index_type(const nearz_index *index);
+
+/* Returns the type that it stores the points in. A scan in open space keeps them as they were
+ * given, until it is given one that this type cannot hold. Other indexes use nearz_index_type(). */
+NEARZ_API nearz_type nearz_index_storage_type(const nearz_index *index);
 
 /* Returns the engine in use, which is never AUTO. */
 NEARZ_API nearz_engine nearz_index_engine(const nearz_index *index);

@@ -13,10 +13,13 @@ typedef enum nearz_metric {
     NEARZ_METRIC_MINKOWSKI,
     NEARZ_METRIC_COSINE,    /* 1 - cos(angle); a zero vector is an error */
     NEARZ_METRIC_HAVERSINE, /* great circles between rows of latitude and longitude, in degrees */
+    /* Minus the inner product, so that the nearest point is still the one with the least value. It
+     * takes only the scan as its engine. Radii and max_distance may be negative. */
+    NEARZ_METRIC_INNER_PRODUCT,
 } nearz_metric;
 
-/* Every metric is searched as a p-norm. Some first map the points: cosine to unit vectors, and
- * haversine to points on a sphere. */
+/* Every metric but the inner product is searched as a p-norm. Some first map the points: cosine to
+ * unit vectors, and haversine to points on a sphere. */
 typedef struct nearz_metric_info {
     const char *name;       /* in lower case, such as "euclidean" */
     double p;               /* of the norm, or 0 if the build options give it */
@@ -26,6 +29,7 @@ typedef struct nearz_metric_info {
     size_t dims;            /* the values that a row must have, or 0 for any number */
     size_t mapped_dims;     /* the values in a mapped row, or 0 for as many as were given */
     nearz_type mapped_type; /* of a mapped row, or 0 for the type that was given */
+    int is_signed;          /* whether its values may be negative, and so are no distances */
 } nearz_metric_info;
 
 /* Returns the facts about a metric, or NULL if there is no such metric. Metrics are numbered from 0

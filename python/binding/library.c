@@ -51,8 +51,8 @@ FUNCTION(describe_metric) {
     const nearz_metric_info *info = nearz_describe_metric((nearz_metric)take_size(call));
     if (call->failed || !info)
         return none_if(!call->failed);
-    return Py_BuildValue("sdiini", info->name, info->p, info->takes_unit, info->maps,
-                         (Py_ssize_t)info->mapped_dims, (int)info->mapped_type);
+    return Py_BuildValue("sdiinii", info->name, info->p, info->takes_unit, info->maps,
+                         (Py_ssize_t)info->mapped_dims, (int)info->mapped_type, info->is_signed);
 }
 
 PyMethodDef library_functions[] = {

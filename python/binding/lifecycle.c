@@ -3,8 +3,10 @@
 #include "buffer.h"
 
 FUNCTION(build) {
-    const nearz_points points = take_array(call, 0);
+    nearz_points points = take_array(call, 0);
     nearz_build_options options = nearz_build_defaults();
+    points.type = (nearz_type)take_size(call);
+    options.double_precision = take_size(call) != 0;
     options.metric = (nearz_metric)take_size(call);
     options.p = take_double(call);
     options.periods = take_array(call, 0).data;
@@ -58,6 +60,13 @@ FUNCTION(build_options) {
         "unit", options.unit, "engine", (int)options.engine, "threads", options.threads);
     finish_call(call, NEARZ_OK);
     return fields;
+}
+
+FUNCTION(storage_type) {
+    const nearz_index *index = take_index(call);
+    PyObject *type = index ? PyLong_FromLong(nearz_index_storage_type(index)) : NULL;
+    finish_call(call, NEARZ_OK);
+    return type;
 }
 
 FUNCTION(metadata) {
@@ -154,8 +163,8 @@ FUNCTION(load) {
 }
 
 PyMethodDef lifecycle_functions[] = {
-    ENTRY(build),    ENTRY(sizes),          ENTRY(describe), ENTRY(build_options),
-    ENTRY(metadata), ENTRY(with_read_lock), ENTRY(points),   ENTRY(tree),
-    ENTRY(add),      ENTRY(remove_ids),     ENTRY(compact),  ENTRY(save),
-    ENTRY(load),     {NULL, NULL, 0, NULL},
+    ENTRY(build),        ENTRY(sizes),    ENTRY(describe),       ENTRY(build_options),
+    ENTRY(storage_type), ENTRY(metadata), ENTRY(with_read_lock), ENTRY(points),
+    ENTRY(tree),         ENTRY(add),      ENTRY(remove_ids),     ENTRY(compact),
+    ENTRY(save),         ENTRY(load),     {NULL, NULL, 0, NULL},
 };

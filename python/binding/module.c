@@ -36,7 +36,10 @@ static int execute_module(PyObject *module) {
         if (PyModule_AddFunctions(module, function_tables[i]) < 0)
             return -1;
     if (PyModule_AddIntConstant(module, "FLOAT32", NEARZ_FLOAT32) < 0 ||
-        PyModule_AddIntConstant(module, "FLOAT64", NEARZ_FLOAT64) < 0)
+        PyModule_AddIntConstant(module, "FLOAT64", NEARZ_FLOAT64) < 0 ||
+        PyModule_AddIntConstant(module, "FLOAT16", NEARZ_FLOAT16) < 0 ||
+        PyModule_AddIntConstant(module, "INT8", NEARZ_INT8) < 0 ||
+        PyModule_AddIntConstant(module, "UINT8", NEARZ_UINT8) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "__version__", nearz_version());
 }

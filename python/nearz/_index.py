@@ -27,6 +27,7 @@ from nearz._inputs import (
     per_row,
 )
 from nearz._jobs import Jobs
+from nearz._metrics import own_products
 from nearz._results import Lists, Neighbors, Pairs, as_csr, as_lists, with_self
 from nearz._store import Path, encode_path, read_locked
 
@@ -51,7 +52,11 @@ class Index(Jobs):
 
     `p` goes with the metric "minkowski". "haversine" takes (latitude, longitude) in degrees and
     measures in `unit`: "m" (the default), "km", "rad", "deg" or "arcsec".
+    "inner_product" reports minus the product, so radii may be negative.
     `box` makes space periodic: one length, or one per axis with 0 for an open axis.
+
+    Points of int8, uint8 and float16 give the results of float64, but a scan stores them as they
+    are. `dtype=np.float64` treats float32 points in the same way.
 
     `device="cuda"` builds on a GPU, for Euclidean `query` and `graph` only. It also takes arrays
     that are on the GPU already, and then answers with `DeviceArray`s.
@@ -167,7 +172,9 @@ class Index(Jobs):
             raise ValueError("sparse_graph needs k, radius or both")
         lists = self.within(None, radius, **common)
         if include_self:
-            lists = with_self(lists, self.ids())
+            ids = self.ids()
+            own = own_products(self.points()) if self._metric.signed else 0
+            lists = with_self(lists, ids, own)
         return as_csr(lists, self.id_count)
 
     def within(

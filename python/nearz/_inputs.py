@@ -23,6 +23,7 @@ INT64 = np.dtype(np.int64)
 
 EXACT_INTEGERS = 2**53
 MOST_THREADS = 2**31 - 1
+_NARROW = {"i1": np.int8, "u1": np.uint8, "b1": np.uint8, "f2": np.float16}
 _TOO_LARGE = "has an integer beyond 2^53, which float64 would round"
 _WITHOUT_UNITS = {int, float, list, tuple, np.ndarray, *np.sctypeDict.values()}
 
@@ -33,7 +34,11 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
         flags = values.flags
         if flags.c_contiguous and flags.aligned:
             return values
-    array = _as_array(values, what)
+    return _to_floats(values, _as_array(values, what), what)
+
+
+def _to_floats(values: ArrayLike, array: NDArray[Any], what: str) -> Floats:
+    """`array` is what NumPy made of `values`."""
     if array.dtype.kind == "O" and array.shape[1:] in ((), (1,)) and _holds_vectors(array):
         return as_floats(array.ravel().tolist(), what)
     kind = array.dtype.kind
@@ -59,6 +64,15 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
         return np.asarray(array, dtype)
     _core.require_memory(array.size * dtype.itemsize)
     return np.array(array, dtype, order="C")
+
+
+def as_stored(values: ArrayLike, what: str) -> NDArray[Any]:
+    """As `as_floats`, but leave int8, uint8 and float16 as they are, and make booleans bytes."""
+    if type(values) is np.ndarray and values.itemsize > 2:
+        return as_floats(values, what)
+    array = _as_array(values, what)
+    narrow = _NARROW.get(array.dtype.str[1:])
+    return np.require(array, narrow, ["C", "A"]) if narrow else _to_floats(values, array, what)
 
 
 def _as_array(values: ArrayLike, what: str) -> NDArray[Any]:

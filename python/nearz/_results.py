@@ -58,14 +58,14 @@ def as_lists(neighbors: Neighbors, missing: int) -> Lists:
     return Lists(np.append(0, found.sum(axis=1).cumsum()), ids[found], distances[found])
 
 
-def with_self(lists: Lists, ids: NDArray[np.int64]) -> Lists:
-    """Put each of `ids` first in its own list, at distance 0."""
+def with_self(lists: Lists, ids: NDArray[np.int64], own: Floats | float) -> Lists:
+    """Put each of `ids` first in its own list, at the distance `own`."""
     offsets, others, distances = lists
     starts = offsets[ids]
     return Lists(
         offsets + np.searchsorted(ids, np.arange(len(offsets))),
         np.insert(others, starts, ids),
-        None if distances is None else np.insert(distances, starts, 0),
+        None if distances is None else np.insert(distances, starts, own),
     )
 
 

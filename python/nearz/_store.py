@@ -18,24 +18,35 @@ from typing import (
 )
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from nearz import _core
 from nearz._device import Gpu, borrow_rows, is_on_gpu, parse_device
 from nearz._errors import RowError
 from nearz._frames import Names, arrange, names_of
 from nearz._inputs import (
+    FLOAT64,
     INT64,
     Floats,
     Progress,
     as_floats,
     as_number,
+    as_stored,
     choice,
     options,
     per_axis,
     refuse_units,
 )
-from nearz._metrics import METRICS, RESULT_TYPES, TYPES, Metric, Unit, metric_info
+from nearz._metrics import (
+    METRICS,
+    RESULT_TYPES,
+    STORAGE_TYPES,
+    TYPE_NUMBERS,
+    TYPES,
+    Metric,
+    Unit,
+    metric_info,
+)
 from nearz._results import Tree
 
 Engine: TypeAlias = Literal["auto", "zcurve", "kdtree", "scan"]
@@ -109,6 +120,7 @@ class Store:
         p: float | None = None,
         box: ArrayLike | None = None,
         unit: Unit | None = None,
+        dtype: DTypeLike | None = None,
         engine: Engine = "auto",
         device: str = "cpu",
         threads: SupportsIndex | None = None,
@@ -119,6 +131,8 @@ class Store:
             raise ValueError("p goes with the metric minkowski, which needs it")
         if unit is not None and not (info.geographic and isinstance(unit, str)):
             raise ValueError('unit goes with the metric haversine, and is a name such as "km"')
+        if dtype is not None and np.dtype(dtype) != FLOAT64:
+            raise ValueError(f"dtype must be float64 or None, not {dtype!r}: nothing is rounded")
         place = () if device == "cpu" else parse_device(device)
         resident = place != () and is_on_gpu(points)
         array: _core._Data
@@ -127,10 +141,12 @@ class Store:
             points = arrange(points, None, True, "points") if info.geographic else points
             columns = names_of(points)
         if resident:
-            array, shape, _ = borrow_rows(points, "points")
+            array, shape, given = borrow_rows(points, "points")
         else:
-            array = as_floats(points, "points")
-            shape = array.shape
+            array = (as_floats if place else as_stored)(points, "points")
+            if place and dtype is not None:  # A GPU stores only the type that it computes in.
+                array = array.astype(FLOAT64, copy=False)
+            shape, given = array.shape, array.dtype
         if len(shape) != 2:
             hint = "; for one dimension, use reshape(-1, 1)" if len(shape) == 1 else ""
             raise ValueError(f"points must have shape (n, d), not {shape}{hint}")
@@ -140,6 +156,8 @@ class Store:
             box = per_axis(arrange(box, columns, False, "box"), shape[1], "box")
         handle = _core.build(
             array,
+            TYPE_NUMBERS[given],
+            dtype is not None and given != FLOAT64,
             info.number,
             2 if p is None else as_number(p, "p"),
             box,
@@ -198,8 +216,13 @@ class Store:
 
     @property
     def dtype(self) -> np.dtype[np.floating[Any]]:
-        """float32 if the points were, and otherwise float64."""
+        """The type of its arithmetic: float32 if the points were, and otherwise float64."""
         return self._dtype
+
+    @property
+    def storage_dtype(self) -> np.dtype[Any]:
+        """The type of its own copy of the points. A scan keeps narrow types as they are given."""
+        return STORAGE_TYPES[_core.storage_type(self._handle)]
 
     @property
     def metric(self) -> Metric:

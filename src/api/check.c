@@ -82,7 +82,16 @@ struct nz_workload nz_within_radii(nearz_radii radii) {
     return (struct nz_workload){0, sum};
 }
 
-nearz_status nz_check_table(const nearz_table *table, nearz_type type,
+/* What the index's metric can report. A missing index is some other check's to refuse. */
+static double least_value(const nearz_index *index) {
+    return index && index->space.norm == NZ_PRODUCT ? -INFINITY : 0;
+}
+
+static const char *forbidden_values(double least) {
+    return least < 0 ? "NaN" : "negative or NaN";
+}
+
+nearz_status nz_check_table(const nearz_index *index, const nearz_table *table, nearz_type type,
                             const nearz_search_options *options) {
     if (table->k == 0)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "k must be at least 1");
@@ -95,13 +104,13 @@ nearz_status nz_check_table(const nearz_table *table, nearz_type type,
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result's type must be %s",
                        type == NEARZ_FLOAT32 ? "NEARZ_FLOAT32, as the index and the queries are"
                                              : "NEARZ_FLOAT64, as the index or the queries are");
-    if (!(options->max_distance >= 0))
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "max_distance must not be negative or NaN, but is %g",
-                       options->max_distance);
+    if (!(options->max_distance >= least_value(index)))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "max_distance must not be %s, but is %g",
+                       forbidden_values(least_value(index)), options->max_distance);
     return NEARZ_OK;
 }
 
-nearz_status nz_check_radii(nearz_radii radii, size_t queries) {
+static nearz_status check_radii(nearz_radii radii, size_t queries, double least) {
     if (radii.count != 1 && radii.count != queries)
         return NZ_FAIL(
             NEARZ_ERROR_ARGUMENT,
@@ -110,15 +119,32 @@ nearz_status nz_check_radii(nearz_radii radii, size_t queries) {
     if (radii.count && !radii.values)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the radii must not be NULL");
     for (size_t i = 0; i < radii.count; i++) {
-        if (radii.values[i] >= 0)
+        if (radii.values[i] >= least)
             continue;
         if (radii.count == 1)
-            return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "radius must not be negative or NaN, but is %g",
-                           radii.values[i]);
+            return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "radius must not be %s, but is %g",
+                           forbidden_values(least), radii.values[i]);
         return NZ_FAIL_AT(NEARZ_ERROR_ARGUMENT, NULL, i, NZ_NO_COLUMN,
-                          "radius must not be negative or NaN, but is %g in row %zu",
+                          "radius must not be %s, but is %g in row %zu", forbidden_values(least),
                           radii.values[i], i);
     }
+    return NEARZ_OK;
+}
+
+nearz_status nz_check_radii(nearz_radii radii, size_t queries) {
+    return check_radii(radii, queries, 0);
+}
+
+nearz_status nz_check_thresholds(const nearz_index *index, nearz_radii radii, size_t queries) {
+    return check_radii(radii, queries, least_value(index));
+}
+
+nearz_status nz_check_has_distances(const nearz_index *index, const char *what) {
+    if (least_value(index) < 0)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
+                       "inner_product is no distance, so it cannot be used for %s; use cosine or "
+                       "euclidean",
+                       what);
     return NEARZ_OK;
 }
 

@@ -47,11 +47,16 @@ nearz_status nz_check_and_choose(struct nz_search *search, const nearz_index *in
 struct nz_workload nz_within_radii(nearz_radii radii);
 
 /* For a table whose distances must have that type. */
-nearz_status nz_check_table(const nearz_table *table, nearz_type type,
+nearz_status nz_check_table(const nearz_index *index, const nearz_table *table, nearz_type type,
                             const nearz_search_options *options);
 
 /* Checks that there is one radius or one per query, and that none is negative or NaN. */
 nearz_status nz_check_radii(nearz_radii radii, size_t queries);
+/* The same, for a search that also works by inner product, where radii may be negative. */
+nearz_status nz_check_thresholds(const nearz_index *index, nearz_radii radii, size_t queries);
+
+/* For `what`, such as "clusters", which has no meaning by inner product. */
+nearz_status nz_check_has_distances(const nearz_index *index, const char *what);
 
 nearz_status nz_check_order(nearz_order order);
 nearz_status nz_check_self(nearz_self self);

@@ -22,6 +22,8 @@ nearz_status nearz_index_build(const nearz_points *points, const nearz_build_opt
     const struct nz_backend *backend = nz_backend_for(settings.device);
     if (!backend)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not a device", (int)settings.device);
+    if (settings.double_precision && settings.device != NEARZ_DEVICE_CPU)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "double_precision is for the CPU; give a GPU float64");
     struct nz_monitor monitor;
     nz_monitor_start(&monitor, settings.progress, settings.progress_context, points->count);
     return backend->build(points, &settings, &monitor, index);
@@ -46,6 +48,10 @@ size_t nearz_index_dims(const nearz_index *index) {
 
 nearz_type nearz_index_type(const nearz_index *index) {
     return index->type;
+}
+
+nearz_type nearz_index_storage_type(const nearz_index *index) {
+    return index->row_type;
 }
 
 nearz_engine nearz_index_engine(const nearz_index *index) {

@@ -4,16 +4,12 @@
 #include "jobs/mean_distances.h"
 #include "jobs/normals.h"
 
-static nearz_status refuse_metric(const nearz_index *index, const char *job) {
-    return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s have no meaning under the %s metric", job,
-                   nz_describe_metric(index->options.metric)->info.name);
-}
-
 /* Checks what a job with one radius and one array of results needs. */
 static nearz_status check_job(const struct nz_search *search, const char *job, double radius,
                               bool has_result) {
-    if (search->index->options.metric > NEARZ_METRIC_HAVERSINE)
-        return refuse_metric(search->index, job);
+    const nearz_status status = nz_check_has_distances(search->index, job);
+    if (status)
+        return status;
     if (search->queries.count && !has_result)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "the result must not be NULL");
     return nz_check_radii((nearz_radii){&radius, 1}, 1);
@@ -36,7 +32,8 @@ nearz_status nearz_clusters(const nearz_index *index, double radius, size_t min_
 
 static nearz_status check_normals(const nearz_index *index, const double *toward) {
     if (index->options.metric > NEARZ_METRIC_MINKOWSKI)
-        return refuse_metric(index, "normals");
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "normals have no meaning under the %s metric",
+                       nz_describe_metric(index->options.metric)->info.name);
     if (index->dims != 2 && index->dims != 3)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "normals need 2 or 3 dimensions, but the index has %zu", index->dims);

@@ -9,7 +9,7 @@ static nearz_status find_nearest(const nearz_index *index, const nearz_points *q
     if (status)
         return status;
     const nearz_type type = nz_result_type(index->type, queries ? queries->type : index->type);
-    if ((status = nz_check_table(table, type, &options)))
+    if ((status = nz_check_table(index, table, type, &options)))
         return status;
     return nz_backend_of(index)->nearest(index, queries, self, first, &options, table);
 }

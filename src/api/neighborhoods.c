@@ -30,7 +30,7 @@ nearz_status nearz_for_each_neighborhood(const nearz_index *index, const nearz_p
         return status;
     struct callback callback = {reducer, context, nz_float_scope.mode};
     const struct nz_stream stream = {k, self, .reduce = call_back, .context = &callback};
-    if (!(status = nz_check_radii((nearz_radii){&search.options.max_distance, 1}, 1)) &&
+    if (!(status = nz_check_thresholds(index, (nearz_radii){&search.options.max_distance, 1}, 1)) &&
         !(status = nz_check_order(search.options.order)))
         status = nz_stream_neighborhoods(&search, &stream, 0, search.queries.count);
     return nz_search_end(&search, status);

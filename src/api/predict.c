@@ -42,7 +42,11 @@ static nearz_status check_training(const struct nz_training *training,
                        voting->power);
     if ((unsigned)voting->ties > NEARZ_TIES_SMALLEST)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%d is not a rule for ties", (int)voting->ties);
-    return nz_check_radii((nearz_radii){&search->options.max_distance, 1}, 1);
+    const nearz_status status = voting->weighting == NEARZ_WEIGHT_UNIFORM
+                                    ? NEARZ_OK
+                                    : nz_check_has_distances(search->index, "weights by distance");
+    const nearz_radii limit = {&search->options.max_distance, 1};
+    return status ? status : nz_check_thresholds(search->index, limit, 1);
 }
 
 /* Reads the rules of voting into the training data. On success, the search must be ended. */

@@ -14,7 +14,7 @@ nearz_status nearz_count(const nearz_index *index, const nearz_points *queries, 
     if (status)
         return status;
     const size_t rows = search.queries.count;
-    status = counts || !rows ? nz_check_radii(radii, rows)
+    status = counts || !rows ? nz_check_thresholds(index, radii, rows)
                              : NZ_FAIL(NEARZ_ERROR_ARGUMENT, "counts must not be NULL");
     if (!status)
         status = nz_search_step(
@@ -39,7 +39,8 @@ static nearz_status find_lists(const nearz_index *index, const nearz_points *que
     if (status)
         return status;
     search.monitor.total = rows;
-    if (!(status = nz_check_radii(radii, rows)) && !(status = nz_check_order(search.options.order)))
+    if (!(status = nz_check_thresholds(index, radii, rows)) &&
+        !(status = nz_check_order(search.options.order)))
         status = nz_fill_lists(&search, radii, first, rows, counts, result);
     return end_lists(&search, status, result);
 }
@@ -90,7 +91,7 @@ nearz_status nearz_within_chunk(const nearz_index *index, const nearz_points *qu
     if (first >= all)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "row %zu is beyond the %zu queries", first, all);
     if (radii.count != 1 && radii.count != all)
-        return nz_check_radii(radii, all);
+        return nz_check_thresholds(index, radii, all);
 
     const nearz_type type =
         nz_result_type(index->stored_type, queries ? queries->type : index->type);
@@ -125,7 +126,7 @@ nearz_status nearz_pairs(const nearz_index *index, double radius,
         nz_check_and_choose(&search, index, NULL, options, (struct nz_workload){0, radius});
     if (status)
         return status;
-    if (!(status = nz_check_radii((nearz_radii){&radius, 1}, 1)) &&
+    if (!(status = nz_check_thresholds(index, (nearz_radii){&radius, 1}, 1)) &&
         !(status = nz_check_order(search.options.order)))
         status = nz_list_pairs(&search, radius, result);
     if ((status = nz_search_end(&search, status)))
@@ -149,7 +150,7 @@ static nearz_status count_pairs(const nearz_index *index, const nearz_points *ot
     if (request.other_weights && !others)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "other_weights needs other points");
     struct nz_search search;
-    nearz_status status = nz_check_radii(request.radii, request.radii.count);
+    nearz_status status = nz_check_thresholds(index, request.radii, request.radii.count);
     struct nz_workload workload = {0, request.radii.count ? 0 : NAN};
     for (size_t i = 0; !status && i < request.radii.count; i++)
         workload.radius = fmax(workload.radius, request.radii.values[i]);

@@ -12,7 +12,7 @@ nearz_status nearz_shard_nearest(nearz_shard shard, const nearz_points *queries,
         return status;
     const size_t count = shard.index->cloud.id_count;
     status = result && result->rows == search.queries.count && (shard.ids || !count)
-                 ? nz_check_table(result, search.queries.type, &search.options)
+                 ? nz_check_table(shard.index, result, search.queries.type, &search.options)
                  : NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                            "a shard needs its ids, and a result with a row for each query");
     return nz_search_end(&search, status ? status : nz_search_shard(&search, shard, result));
@@ -111,7 +111,8 @@ nearz_status nearz_shard_reach(const nearz_index *space, const nearz_points *map
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "routing needs mapped queries and boxes, and room for the result");
     struct nz_search search;
-    nearz_status status = nz_check_radii((nearz_radii){&reach->radius, 1}, mapped->count);
+    nearz_status status =
+        nz_check_thresholds(space, (nearz_radii){&reach->radius, 1}, mapped->count);
     if (status || (status = nz_check_and_start(&search, space, NULL, NULL)))
         return status;
     return nz_search_end(&search, nz_find_reach(&search, mapped, reach));

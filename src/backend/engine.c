@@ -32,7 +32,8 @@ enum {
 };
 
 static size_t sample_size(const nearz_points *points, size_t thinned) {
-    const size_t row_bytes = points->dims * nz_type_bytes(points->type);
+    const size_t row_bytes =
+        points->dims * nz_type_bytes(nz_result_type(points->type, points->type));
     const size_t least = nz_min(LEAST_SAMPLE, nz_ceil_div(LEAST_SAMPLE_BYTES, row_bytes));
     return nz_min(nz_max(thinned, least), points->count);
 }

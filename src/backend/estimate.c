@@ -11,8 +11,9 @@ enum {
     LEAST_PROBES = 3, /* before a tree is judged hopeless */
 };
 
+/* As they are measured, which for narrow types is in doubles. */
 static double row_bytes(const nearz_points *points) {
-    return (double)(points->dims * nz_type_bytes(points->type));
+    return (double)(points->dims * nz_type_bytes(nz_result_type(points->type, points->type)));
 }
 
 double nz_scan_query_cost(const nearz_points *points, const nearz_build_options *options) {

@@ -70,7 +70,7 @@ void nz_crc_chunks(const void *data, size_t bytes, size_t chunk, uint32_t *sums)
     static nz_once once = NZ_ONCE_INIT;
     nz_run_once(&once, fill_tables);
 #if defined(__x86_64__)
-    if (nz_isa() == NZ_AVX2 || nz_isa() == NZ_AVX512) {
+    if (nz_isa() != NZ_SSE2 && nz_isa() != NZ_ISA_COUNT) {
         sum_all(data, bytes, chunk, sums, true);
         return;
     }

@@ -7,6 +7,7 @@
 
 struct nz_source {
     struct nz_rows rows;
+    nearz_type type; /* of the rows */
     const struct nz_build_kernels *kernels;
     struct nz_team team;
     size_t spare;     /* room to leave for more points */
@@ -38,8 +39,8 @@ bool nz_build_tree(const struct nz_source *source, enum nz_cuts cuts, const doub
                    struct nz_cloud *tree);
 bool nz_build_flat(const struct nz_source *source, struct nz_cloud *flat);
 
-/* Adds codes for the Euclidean filter, where they are worth having. */
-bool nz_build_codes(const struct nz_source *source, struct nz_cloud *flat);
+/* Adds codes for the filter, by inner product or else Euclidean, where they are worth having. */
+bool nz_build_codes(const struct nz_source *source, bool products, struct nz_cloud *flat);
 
 /* Adds codes for the rows from `first` on, which are already counted. */
 bool nz_extend_codes(const struct nz_source *source, const struct nz_cloud *flat, size_t first);

@@ -1,6 +1,7 @@
 /* The scan's layout: a copy of the rows, and their codes. */
 #include "base/memory.h"
 #include "build/build.h"
+#include "layout/values.h"
 
 #include <string.h>
 
@@ -9,6 +10,7 @@ enum {
     LEAST_CODED_POINTS = 256,
     LEAST_CODED_DIMS = 8,
     MOST_CODED_DIMS = 1 << 16,
+    MOST_BYTE_DIMS = 1 << 15,
     PART_VALUES = 1 << 16, /* in one task */
 };
 
@@ -30,7 +32,7 @@ static void copy_part(void *context, size_t part, unsigned thread) {
     (void)thread;
     const struct flat_loop *loop = context;
     const struct nz_source *source = loop->source;
-    const size_t row_bytes = source->rows.dims * source->kernels->coord_bytes;
+    const size_t row_bytes = source->rows.dims * nz_type_bytes(source->type);
     const size_t begin = part * loop->step;
     const size_t count = nz_min(loop->step, source->rows.count - begin);
     memcpy((char *)loop->flat->coords + begin * row_bytes,
@@ -44,12 +46,13 @@ bool nz_build_flat(const struct nz_source *source, struct nz_cloud *flat) {
     flat->count = flat->id_count = rows->count;
     flat->capacity = rows->count + source->spare;
     flat->dims = rows->dims;
+    flat->row_type = source->type;
     flat->borrowed = source->borrow_rows;
     if (source->borrow_rows) {
         flat->coords = (void *)rows->data;
         return true;
     }
-    flat->coords = nz_alloc(flat->capacity * rows->dims, source->kernels->coord_bytes);
+    flat->coords = nz_alloc(flat->capacity * rows->dims, nz_type_bytes(source->type));
     return flat->coords &&
            run_parts(&(struct flat_loop){.source = source, .flat = flat}, copy_part);
 }
@@ -63,7 +66,7 @@ static void code_part(void *context, size_t part, unsigned thread) {
 }
 
 bool nz_extend_codes(const struct nz_source *source, const struct nz_cloud *flat, size_t first) {
-    if (!flat->codes.bits)
+    if (!flat->codes.blocks)
         return true;
     struct flat_loop loop = {.source = source,
                              .flat = flat,
@@ -75,16 +78,26 @@ bool nz_extend_codes(const struct nz_source *source, const struct nz_cloud *flat
     return built;
 }
 
-bool nz_build_codes(const struct nz_source *source, struct nz_cloud *flat) {
+/* Bytes are their own codes. Sixteen bits would double the size of float16, so those are made again
+ * in each search. */
+static bool stores_codes(const struct nz_cloud *flat) {
+    return nz_type_bytes(flat->row_type) > (flat->codes.coding == NZ_CODES_16 ? 2U : 1U);
+}
+
+bool nz_build_codes(const struct nz_source *source, bool products, struct nz_cloud *flat) {
+    flat->codes.products = products;
     if (flat->count < LEAST_CODED_POINTS || flat->dims < LEAST_CODED_DIMS ||
-        flat->dims > MOST_CODED_DIMS)
+        flat->dims > (nz_type_bytes(flat->row_type) == 1 ? MOST_BYTE_DIMS : MOST_CODED_DIMS))
         return true;
     void *scratch = nz_alloc(1, source->kernels->codes_scratch(flat->dims));
     flat->codes.centre = nz_alloc(flat->dims, sizeof *flat->codes.centre);
-    if (scratch && flat->codes.centre) {
+    const bool planned = scratch && flat->codes.centre;
+    if (planned)
         source->kernels->plan_codes(flat, scratch);
-        flat->codes.blocks = nz_alloc(flat->codes.bytes, 1);
-    }
     nz_free(scratch);
+    if (!planned || !stores_codes(flat))
+        return planned;
+    flat->codes.bytes = source->kernels->codes_bytes(flat);
+    flat->codes.blocks = nz_alloc(flat->codes.bytes, 1);
     return flat->codes.blocks && nz_extend_codes(source, flat, 0);
 }

@@ -12,11 +12,11 @@ static bool index_rows(nearz_index *index, size_t indexed) {
     const size_t first = index->cloud.nodes
                              ? nz_forest_merge_point(&changes->forest, rows->count - indexed)
                              : indexed;
-    const nearz_points all = {rows->coords, rows->count, rows->dims, index->type};
+    const nearz_points all = {rows->coords, rows->count, rows->dims, index->row_type};
     nearz_points points = nz_points_from(&all, first, rows->count - first);
     struct nz_monitor monitor;
     nz_monitor_start(&monitor, NULL, NULL, 0);
-    struct nz_source source = nz_source_of(&points, index->options.threads, &monitor);
+    struct nz_source source = nz_index_source(index, &points, &monitor);
     if (!index->cloud.nodes)
         return nz_extend_codes(&source, &index->cloud, first);
     struct nz_mapping mapping = nz_mapping_of(index);

@@ -12,11 +12,11 @@ enum { LOCAL_DIMS = 32 };
 struct addition {
     nearz_index *index;
     struct nz_monitor monitor;
-    nearz_points given; /* of the index's type */
+    nearz_points given; /* of the index's type and, once checked, of the type to keep them in */
     nearz_points mapped;
     struct nz_mapping mapping;
     bool tiny;
-    void *converted;
+    void *converted, *narrowed;
     double *box; /* around the index and the new rows; NULL if its own box holds them */
     double local_box[2 * LOCAL_DIMS];
 };
@@ -30,18 +30,26 @@ static nearz_status convert(struct addition *addition, const nearz_points *point
     if (!(addition->converted = nz_alloc(values, nz_type_bytes(type))))
         return nz_out_of_memory();
     addition->given = (nearz_points){addition->converted, points->count, points->dims, type};
-    if (type == NEARZ_FLOAT64) {
-        nz_widen(points->data, values, addition->converted);
+    const size_t at = nz_convert(points, type, addition->converted);
+    if (at == values)
         return NEARZ_OK;
-    }
-    nz_narrow(points->data, values, addition->converted);
-    for (size_t at = 0; at < values; at++)
-        if (nz_value_at(&addition->given, at) != nz_value_at(points, at) &&
-            !isnan(nz_value_at(points, at)))
-            return NZ_FAIL_AT(NEARZ_ERROR_VALUE, "points", at / points->dims, at % points->dims,
-                              "has %.17g, which this float32 index would round; convert the points "
-                              "to float32 first",
-                              nz_value_at(points, at));
+    return NZ_FAIL_AT(NEARZ_ERROR_VALUE, "points", at / points->dims, at % points->dims,
+                      "has %.17g, which this float32 index would round; convert the points to "
+                      "float32 first",
+                      nz_value_at(points, at));
+}
+
+/* Rows are kept in the index's row type if that holds them all. */
+static nearz_status narrow_if_exact(struct addition *addition) {
+    const nearz_type type = addition->index->row_type;
+    nearz_points *given = &addition->given;
+    const size_t values = given->count * given->dims;
+    if (given->type == type)
+        return NEARZ_OK;
+    if (!(addition->narrowed = nz_alloc(values, nz_type_bytes(type))))
+        return nz_out_of_memory();
+    if (nz_convert(given, type, addition->narrowed) == values)
+        *given = (nearz_points){addition->narrowed, given->count, given->dims, type};
     return NEARZ_OK;
 }
 
@@ -94,7 +102,7 @@ static void append(struct addition *addition) {
     struct nz_changes *changes = index->changes;
     const size_t first = changes->rows.count;
     const size_t count = addition->given.count;
-    const size_t row_bytes = index->dims * nz_type_bytes(index->type);
+    const size_t row_bytes = index->dims * nz_type_bytes(index->row_type);
     void *rows = memcpy((char *)changes->rows.coords + first * row_bytes, addition->given.data,
                         count * row_bytes);
     if (index->map == NZ_MAP_SPHERE)
@@ -137,9 +145,9 @@ static nearz_status add_rows(struct addition *addition, const nearz_points *poin
     if (has_room && index->cloud.norms)
         addition->mapping.norms = index->cloud.norms + changes->rows.count;
     nearz_status status = convert(addition, points);
-    if (status || (status = check_rows(addition)))
+    if (status || (status = check_rows(addition)) || (status = narrow_if_exact(addition)))
         return status;
-    if (!has_room)
+    if (!has_room || addition->given.type != index->row_type)
         return nz_index_rebuild(index, &addition->given);
     append(addition);
     change_companions(index, points, NULL, 0);
@@ -159,10 +167,11 @@ nearz_status nz_index_add(nearz_index *index, const nearz_points *points) {
     addition.index = index;
     addition.mapping = nz_mapping_of(index);
     addition.tiny = false;
-    addition.converted = addition.box = NULL;
+    addition.converted = addition.narrowed = addition.box = NULL;
     nz_monitor_start(&addition.monitor, NULL, NULL, 0);
     const nearz_status status = add_rows(&addition, points);
     nz_free(addition.converted);
+    nz_free(addition.narrowed);
     nz_free(addition.mapping.to);
     if (addition.box != addition.local_box)
         nz_free(addition.box);

@@ -25,7 +25,8 @@ nearz_status nz_index_make_changed(struct nz_changes *changes, nearz_type type,
  * so no thread is reading while it writes. */
 nearz_status nz_index_catch_up(const nearz_index *index);
 
-/* Rebuilds the index from its remaining points and `added`, which are checked and of its type. */
+/* Rebuilds the index from its remaining points and `added`, which are checked. It keeps all its
+ * rows in their type, which is its own type or its row type. */
 nearz_status nz_index_rebuild(nearz_index *index, const nearz_points *added);
 
 /* The two steps of a rebuild, for a change that may still be refused in between. The second takes

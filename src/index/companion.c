@@ -7,21 +7,12 @@
 
 /* Copies the remaining points, in that type, and their ids. */
 static struct nz_changes *copy_points(const nearz_index *index, nearz_type type) {
-    const size_t count = nz_index_count(index);
-    const bool widens = type != index->type;
     struct nz_changes *changes =
-        nz_changes_alloc(count, index->dims, type, index->cloud.id_count, false);
-    float *floats = widens ? nz_alloc(count * index->dims, sizeof *floats) : NULL;
-    if (!changes || (widens && !floats)) {
-        nz_changes_free(changes);
-        nz_free(floats);
-        return NULL;
+        nz_changes_alloc(nz_index_count(index), index->dims, type, index->cloud.id_count, false);
+    if (changes) {
+        nz_index_copy_rows(index, type, changes->rows.coords);
+        nz_index_copy_points(index, NULL, changes->ids, sizeof *changes->ids);
     }
-    nz_index_copy_points(index, widens ? floats : changes->rows.coords, changes->ids,
-                         sizeof *changes->ids);
-    if (widens)
-        nz_widen(floats, count * index->dims, changes->rows.coords);
-    nz_free(floats);
     return changes;
 }
 

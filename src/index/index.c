@@ -15,14 +15,16 @@ nearz_index *nz_index_alloc(const nearz_points *points, const nearz_build_option
         nz_free(box);
         return NULL;
     }
+    const nearz_type type = nz_arithmetic_type(options, points->type);
     *index = (nearz_index){
         .options = *options,
-        .type = points->type,
+        .type = type,
+        .row_type = points->type,
         .dims = points->dims,
-        .stored_type = metric->info.mapped_type ? metric->info.mapped_type : points->type,
+        .stored_type = metric->info.mapped_type ? metric->info.mapped_type : type,
         .map = periodic ? NZ_MAP_WRAP : metric->map,
         .space = space,
-        .extent.box = box,
+        .extent = {.box = box, .partial = options->partial},
     };
     nz_empty_box(box, space.dims);
     index->options.size = sizeof index->options;
@@ -84,7 +86,7 @@ static size_t changes_bytes(const nearz_index *index) {
     const struct nz_changes *changes = index->changes;
     const size_t tree_bytes =
         sizeof(uint32_t) * (index->cloud.capacity + index->cloud.node_capacity);
-    return sizeof *changes + nz_cloud_bytes(&changes->rows, nz_type_bytes(index->type)) +
+    return sizeof *changes + nz_cloud_bytes(&changes->rows, nz_type_bytes(index->row_type)) +
            changes->rows.capacity * (sizeof *changes->ids + sizeof *changes->live) +
            (changes->forest.positions ? tree_bytes : 0);
 }
@@ -96,26 +98,34 @@ size_t nz_index_bytes(const nearz_index *index) {
         in_companions += companion ? nz_index_bytes(companion) : 0;
     }
     return sizeof *index + 2 * index->space.dims * sizeof *index->extent.box +
-           nz_cloud_bytes(&index->cloud, nz_type_bytes(index->stored_type)) +
+           nz_cloud_bytes(
+               &index->cloud,
+               nz_type_bytes(nz_has_narrow_rows(index) ? index->row_type : index->stored_type)) +
            nz_cloud_bytes(&index->given, nz_type_bytes(index->type)) + index->file.count +
            index->metadata_bytes + (index->changes ? changes_bytes(index) : 0) + in_companions;
 }
 
-/* Both architectures are little-endian, so the first bytes of an id are a smaller integer. */
-NZ_INLINE void copy_points(const nearz_index *index, char *rows, char *ids, const size_t id_bytes) {
+void nz_index_copy_rows(const nearz_index *index, nearz_type type, void *rows) {
     const struct nz_changes *changes = index->changes;
-    const size_t row_bytes = index->dims * nz_type_bytes(index->type);
-    if (rows && !changes)
-        nz_cloud_rows(index->given.coords ? &index->given : &index->cloud,
-                      nz_type_bytes(index->type), rows);
-    for (size_t begin = 0, end = 0; rows && changes && begin < changes->rows.count;
-         begin = end + 1) {
-        const uint8_t *gap = memchr(changes->live + begin, 0, changes->rows.count - begin);
-        end = gap ? (size_t)(gap - changes->live) : changes->rows.count;
-        memcpy(rows, (const char *)changes->rows.coords + begin * row_bytes,
-               (end - begin) * row_bytes);
-        rows += (end - begin) * row_bytes;
+    const struct nz_cloud *cloud = changes               ? &changes->rows
+                                   : index->given.coords ? &index->given
+                                                         : &index->cloud;
+    if (cloud->nodes) {
+        nz_cloud_rows(cloud, nz_type_bytes(index->type), rows);
+        return;
     }
+    const nearz_points all = {cloud->coords, cloud->count, index->dims, index->row_type};
+    for (size_t begin = 0, end = 0; begin < all.count; begin = end + 1) {
+        const uint8_t *gap = changes ? memchr(changes->live + begin, 0, all.count - begin) : NULL;
+        end = gap ? (size_t)(gap - changes->live) : all.count;
+        const nearz_points run = nz_points_from(&all, begin, end - begin);
+        rows = (char *)rows + nz_convert(&run, type, rows) * nz_type_bytes(type);
+    }
+}
+
+/* Both architectures are little-endian, so the first bytes of an id are a smaller integer. */
+NZ_INLINE void copy_ids(const nearz_index *index, char *ids, const size_t id_bytes) {
+    const struct nz_changes *changes = index->changes;
     for (size_t row = 0; ids && row < index->cloud.count; row++) {
         const uint64_t id = changes ? changes->ids[row] : row;
         if (!changes || changes->live[row])
@@ -124,10 +134,12 @@ NZ_INLINE void copy_points(const nearz_index *index, char *rows, char *ids, cons
 }
 
 void nz_index_copy_points(const nearz_index *index, void *rows, void *ids, size_t id_bytes) {
+    if (rows)
+        nz_index_copy_rows(index, index->type, rows);
     if (id_bytes == sizeof(uint32_t))
-        copy_points(index, rows, ids, sizeof(uint32_t));
+        copy_ids(index, ids, sizeof(uint32_t));
     else
-        copy_points(index, rows, ids, sizeof(int64_t));
+        copy_ids(index, ids, sizeof(int64_t));
 }
 
 void nz_index_mark_live(const nearz_index *index, size_t first, size_t count, uint8_t *live) {

@@ -40,7 +40,8 @@ struct nearz_index {
     /* As the user gave them: */
     nearz_build_options options;      /* without the callback; its engine is never AUTO */
     nz_engine_chooser *choose_engine; /* NULL if the user named the engine */
-    nearz_type type;
+    nearz_type type; /* float32 or float64: of its arithmetic, and of the points that it returns */
+    nearz_type row_type; /* of the rows that it keeps, which in a scan may be narrower */
     size_t dims;
 
     /* As they are searched, after the metric's mapping: */
@@ -88,7 +89,20 @@ NZ_INLINE bool nz_scans_given(const nearz_index *index) {
 /* The rows of a scan as they were given, or as good as that. Removed ones are among them. */
 NZ_INLINE nearz_points nz_given_rows(const nearz_index *scan) {
     const struct nz_cloud *rows = scan->given.coords ? &scan->given : &scan->cloud;
-    return (nearz_points){rows->coords, rows->count, scan->dims, scan->type};
+    return (nearz_points){rows->coords, rows->count, scan->dims, scan->row_type};
+}
+
+NZ_INLINE bool nz_has_narrow_rows(const nearz_index *index) {
+    return index->row_type != index->type;
+}
+
+/* The rows as the builders of its flat cloud take them. */
+NZ_INLINE struct nz_source nz_index_source(const nearz_index *index, const nearz_points *rows,
+                                           struct nz_monitor *monitor) {
+    struct nz_source source = nz_source_of(rows, index->options.threads, monitor);
+    if (nz_has_narrow_rows(index))
+        source.kernels = nz_kernels_of(index->type, index->type)->build;
+    return source;
 }
 
 /* Whether its points are mapped to length 1, and so are always in range. */
@@ -120,6 +134,10 @@ void nz_index_set_magnitude(nearz_index *index);
 /* Copies out the remaining points, and their ids as integers of 4 or 8 bytes. Either may be NULL.
  */
 void nz_index_copy_points(const nearz_index *index, void *rows, void *ids, size_t id_bytes);
+
+/* Copies out only the rows, in a type that holds them exactly. A tree's come in its own type
+ * only. */
+void nz_index_copy_rows(const nearz_index *index, nearz_type type, void *rows);
 
 /* Sets `live[i]` to whether the id `first + i` is a remaining point. */
 void nz_index_mark_live(const nearz_index *index, size_t first, size_t count, uint8_t *live);

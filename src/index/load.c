@@ -26,6 +26,7 @@ static bool sections_agree(const nearz_index *index, const struct nz_header *hea
             return false;
     return header->count <= header->id_count && header->id_count <= NEARZ_MAX_POINTS &&
            header->engine != NEARZ_ENGINE_AUTO &&
+           (!nz_needs_version_2(index) || (header->version > 1 && nz_scans_given(index))) &&
            (!rounded || (tree && index->map && index->stored_type == NEARZ_FLOAT32)) &&
            (!tree || (header->engine != NEARZ_ENGINE_SCAN && header->count &&
                       header->count == header->id_count));
@@ -38,6 +39,7 @@ static enum nz_fault borrow_tree(nearz_index *index, const struct nz_contents *c
         .count = header->count, .id_count = header->count, .borrowed = true};
     index->given = index->cloud = both;
     index->given.dims = index->dims;
+    index->given.row_type = index->type;
     index->given.coords = (void *)section_of(contents, NZ_ROWS);
     index->cloud.dims = index->space.dims;
     index->cloud.coords = (void *)contents->sections[NZ_TREE_COORDS];
@@ -106,7 +108,9 @@ static enum nz_fault open_contents(const struct nz_transfer *transfer, struct nz
                                          .engine = header->engine,
                                          .threads = transfer->options.threads,
                                          .device_number = -1,
-                                         .unit = unit ? nz_unit_name(unit) : NULL};
+                                         .unit = unit ? nz_unit_name(unit) : NULL,
+                                         .double_precision =
+                                             header->version > 1 && header->flags & NZ_FLAG_DOUBLE};
     if ((options.periods && header->bytes[NZ_PERIODS] / sizeof(double) != header->dims) ||
         !nz_unit_name(unit) || nz_check_build(&points, &options))
         return NZ_FAULT_STRUCTURE;
@@ -122,7 +126,10 @@ static enum nz_fault open_contents(const struct nz_transfer *transfer, struct nz
                                     : build_from_rows(index, contents, &points);
     if (fault)
         return fault;
-    (*index)->choose_engine = header->flags & NZ_FLAG_AUTOMATIC ? transfer->choose_engine : NULL;
+    (*index)->choose_engine =
+        header->flags & NZ_FLAG_AUTOMATIC && (*index)->space.norm != NZ_PRODUCT
+            ? transfer->choose_engine
+            : NULL;
     (*index)->metadata_bytes = header->bytes[NZ_METADATA];
     if (!((*index)->metadata = nz_alloc(header->bytes[NZ_METADATA], 1)))
         return NZ_FAULT_STOPPED;

@@ -29,29 +29,39 @@ nearz_status nz_check_build(const nearz_points *points, const nearz_build_option
     return nz_check_metric(options, points);
 }
 
-static nearz_status fill_cloud(nearz_index *index, const nearz_points *points,
-                               struct nz_make_options how, struct nz_monitor *monitor) {
-    struct nz_source source = nz_source_of(points, index->options.threads, monitor);
-    source.spare = how.spare;
-    source.borrow_rows = how.borrow_rows;
-    source.reports = true;
+/* Finds the index's extent, and checks the points against it. */
+static nearz_status survey_points(nearz_index *index, const nearz_points *points,
+                                  const struct nz_source *source, bool in_range) {
     /* Rows that have norms are checked already, and a scan needs no box around them. Their unit
      * vectors are not stored, so any of them may have tiny values. */
     bool tiny = index->cloud.norms != NULL;
-    if (!index->cloud.norms && !nz_box_of_rows(&source, index->extent.box, &tiny))
-        return nz_stopped(monitor);
+    nearz_status status = NEARZ_OK;
+    if (!index->cloud.norms && nz_has_narrow_rows(index))
+        status = nz_check_narrow_points(points, source->team, index->extent.box);
+    else if (!index->cloud.norms && !nz_box_of_rows(source, index->extent.box, &tiny))
+        status = nz_stopped(source->team.monitor);
     nz_allow_for_tiny(&index->space, tiny);
     nz_index_set_magnitude(index);
-    const nearz_status status = how.in_range && index->extent.magnitude < INFINITY
-                                    ? NEARZ_OK
-                                    : nz_index_check_points(index, points, index->extent.box);
+    if (status || nz_has_narrow_rows(index) || (in_range && index->extent.magnitude < INFINITY))
+        return status;
+    return nz_index_check_points(index, points, index->extent.box);
+}
+
+static nearz_status fill_cloud(nearz_index *index, const nearz_points *points,
+                               struct nz_make_options how, struct nz_monitor *monitor) {
+    struct nz_source source = nz_index_source(index, points, monitor);
+    source.spare = how.spare;
+    source.borrow_rows = how.borrow_rows;
+    source.reports = true;
+    const nearz_status status = survey_points(index, points, &source, how.in_range);
     if (status)
         return status;
-    const bool filters = index->space.norm == NZ_L2 && !index->space.periods;
+    const bool products = index->space.norm == NZ_PRODUCT;
+    const bool filters = products || (index->space.norm == NZ_L2 && !index->space.periods);
     const bool built =
         index->options.engine == NEARZ_ENGINE_SCAN || points->count == 0
             ? nz_build_flat(&source, &index->cloud) &&
-                  (!filters || nz_build_codes(&source, &index->cloud))
+                  (!filters || nz_build_codes(&source, products, &index->cloud))
             : nz_build_tree(&source, nz_cuts_of(index), index->extent.box, &index->cloud);
     return built ? NEARZ_OK : nz_stopped(monitor);
 }
@@ -61,6 +71,7 @@ static nearz_status fill_mapped(nearz_index *index, nearz_points points, struct 
     struct nz_source source = nz_source_of(&points, index->options.threads, monitor);
     source.borrow_rows = how.borrow_rows;
     struct nz_mapping mapping = nz_mapping_of(index);
+    mapping.widens = nz_has_narrow_rows(index);
     /* A scan divides rows as it reads them, and so needs no second copy of wide vectors. */
     if (nz_scans_given(index))
         mapping.norms = index->cloud.norms =
@@ -85,6 +96,24 @@ static nearz_status fill_mapped(nearz_index *index, nearz_points points, struct 
     return NEARZ_OK;
 }
 
+/* Only a scan of the rows as they were given can keep them narrower than its arithmetic. */
+static nearz_status fill_index(nearz_index *index, nearz_points points, struct nz_make_options how,
+                               struct nz_monitor *monitor) {
+    double *widened = NULL;
+    if (nz_has_narrow_rows(index) && !nz_scans_given(index)) {
+        if (!(widened = nz_alloc(points.count * points.dims, sizeof *widened)))
+            return nz_stopped(monitor);
+        nz_convert(&points, index->type, widened);
+        points.data = widened;
+        points.type = index->row_type = index->type;
+        how.borrow_rows = false;
+    }
+    const nearz_status status = index->map ? fill_mapped(index, points, how, monitor)
+                                           : fill_cloud(index, &points, how, monitor);
+    nz_free(widened);
+    return status;
+}
+
 nearz_status nz_index_make(const nearz_points *points, const nearz_build_options *options,
                            struct nz_make_options how, struct nz_monitor *monitor,
                            nearz_index **index) {
@@ -95,11 +124,13 @@ nearz_status nz_index_make(const nearz_points *points, const nearz_build_options
     *index = NULL;
     if (!made)
         return nz_stopped(monitor);
-    made->choose_engine = how.choose_engine;
-    if (how.choose_engine && options->engine == NEARZ_ENGINE_AUTO)
+    const bool only_scans = made->space.norm == NZ_PRODUCT;
+    made->choose_engine = only_scans ? NULL : how.choose_engine;
+    if (only_scans)
+        made->options.engine = NEARZ_ENGINE_SCAN;
+    else if (how.choose_engine && options->engine == NEARZ_ENGINE_AUTO)
         made->options.engine = how.choose_engine(points, options);
-    nearz_status status = made->map ? fill_mapped(made, *points, how, monitor)
-                                    : fill_cloud(made, points, how, monitor);
+    nearz_status status = fill_index(made, *points, how, monitor);
     if (!status)
         status = nz_completed(monitor);
     if (status)

@@ -18,6 +18,7 @@ struct nz_changes *nz_changes_alloc(size_t count, size_t dims, nearz_type type, 
                                       .id_count = id_count,
                                       .capacity = capacity,
                                       .coords = nz_alloc(capacity * dims, nz_type_bytes(type)),
+                                      .row_type = type,
                                       .row_ids = changes->ids,
                                       .row_live = changes->live};
     if (changes->ids && changes->live && changes->rows.coords) {
@@ -68,13 +69,15 @@ nearz_status nz_index_successor(const nearz_index *index, const nearz_points *ad
                                 nearz_index **made) {
     const size_t kept = nz_index_count(index);
     const size_t first_id = index->cloud.id_count;
-    const size_t row_bytes = index->dims * nz_type_bytes(index->type);
+    const nearz_type type = added->count ? added->type : index->row_type;
+    const size_t row_bytes = index->dims * nz_type_bytes(type);
     struct nz_changes *changes =
-        nz_changes_alloc(kept + added->count, index->dims, index->type, first_id + added->count,
+        nz_changes_alloc(kept + added->count, index->dims, type, first_id + added->count,
                          index->changes && !index->changes->removed);
     if (!changes)
         return nz_out_of_memory();
-    nz_index_copy_points(index, changes->rows.coords, changes->ids, sizeof *changes->ids);
+    nz_index_copy_rows(index, type, changes->rows.coords);
+    nz_index_copy_points(index, NULL, changes->ids, sizeof *changes->ids);
     if (added->count)
         memcpy((char *)changes->rows.coords + kept * row_bytes, added->data,
                added->count * row_bytes);
@@ -85,9 +88,9 @@ nearz_status nz_index_successor(const nearz_index *index, const nearz_points *ad
     /* Where searches have preferred the other engine, they know better than a new guess would. */
     const nearz_index *other =
         index->choice.uses_companion ? index->companions[NZ_OTHER_ENGINE] : NULL;
-    if (index->choose_engine)
+    if (index->choose_engine && type == index->type) /* Narrow rows stay in their scan. */
         options.engine = other ? other->options.engine : NEARZ_ENGINE_AUTO;
-    return nz_index_make_changed(changes, index->type, &options, index->choose_engine, NULL, made);
+    return nz_index_make_changed(changes, type, &options, index->choose_engine, NULL, made);
 }
 
 void nz_index_replace(nearz_index *index, nearz_index *made) {

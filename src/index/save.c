@@ -26,17 +26,19 @@ static bool describe_index(const nearz_index *index, struct nz_transfer *transfe
     const size_t unit = nz_unit_number(index->options.unit);
     struct nz_contents *contents = &transfer->contents;
     contents->header = (struct nz_header){
-        .version = unit || (tree && has_centred_images(index)) ? 2 : 1,
+        .version = unit || nz_needs_version_2(index) || (tree && has_centred_images(index)) ? 2 : 1,
         .count = count,
         .id_count = cloud->id_count,
         .dims = index->dims,
         .p = index->space.p,
         .top = tree ? cloud->top : 0,
-        .type = (uint8_t)index->type,
+        .type = (uint8_t)index->row_type,
         .metric = (uint8_t)index->options.metric,
         .engine = (uint8_t)index->options.engine,
-        .flags = (uint8_t)(unit << NZ_UNIT_SHIFT) | (index->choose_engine ? NZ_FLAG_AUTOMATIC : 0) |
-                 (tree && index->needs_double_index ? NZ_FLAG_ROUNDED : 0)};
+        .flags =
+            (uint8_t)(unit << NZ_UNIT_SHIFT) | (index->choose_engine ? NZ_FLAG_AUTOMATIC : 0) |
+            (tree && index->needs_double_index ? NZ_FLAG_ROUNDED : 0) |
+            (nz_has_narrow_rows(index) && index->row_type == NEARZ_FLOAT32 ? NZ_FLAG_DOUBLE : 0)};
     size_t sizes[NZ_SECTIONS];
     nz_size_sections(index, count, tree ? cloud->node_count : 0, sizes);
     const void *parts[NZ_SECTIONS] = {
@@ -50,7 +52,8 @@ static bool describe_index(const nearz_index *index, struct nz_transfer *transfe
     } else if (index->changes) {
         if (!(*copy = nz_alloc(sizes[NZ_ROWS] + sizes[NZ_ROW_IDS], 1)))
             return false;
-        nz_index_copy_points(index, *copy, *copy + sizes[NZ_ROWS], sizeof(uint32_t));
+        nz_index_copy_rows(index, index->row_type, *copy);
+        nz_index_copy_points(index, NULL, *copy + sizes[NZ_ROWS], sizeof(uint32_t));
         parts[NZ_ROWS] = *copy;
         parts[NZ_ROW_IDS] = count < cloud->id_count ? *copy + sizes[NZ_ROWS] : NULL;
     } else if (!parts[NZ_ROWS]) {

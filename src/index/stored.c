@@ -34,7 +34,7 @@ void nz_size_sections(const nearz_index *index, size_t count, size_t nodes,
     const size_t stored_row = nz_mapped_row_bytes(index, index->type);
     sizes[NZ_METADATA] = 0;
     sizes[NZ_PERIODS] = index->dims * sizeof(double);
-    sizes[NZ_ROWS] = count * index->dims * nz_type_bytes(index->type);
+    sizes[NZ_ROWS] = count * index->dims * nz_type_bytes(index->row_type);
     sizes[NZ_ROW_IDS] = sizes[NZ_TREE_IDS] = count * sizeof(uint32_t);
     sizes[NZ_BOX] = 2 * index->space.dims * sizeof(double);
     sizes[NZ_TREE_COORDS] = count * stored_row;

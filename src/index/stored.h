@@ -28,6 +28,11 @@ nearz_status nz_load(struct nz_transfer *transfer, const struct nz_origin *origi
 /* Records the error for a fault, and returns its status. */
 nearz_status nz_transfer_status(struct nz_transfer *transfer, enum nz_fault fault);
 
+/* Whether version 1 lacks the index's metric or its row type. */
+NZ_INLINE bool nz_needs_version_2(const nearz_index *index) {
+    return index->space.norm == NZ_PRODUCT || nz_has_narrow_rows(index);
+}
+
 /* The size of each section that an index with this space has, if it has it at all. */
 void nz_size_sections(const nearz_index *index, size_t count, size_t nodes,
                       size_t sizes[NZ_SECTIONS]);

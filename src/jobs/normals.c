@@ -32,7 +32,8 @@ static void copy_rows(void *context, size_t task, unsigned thread) {
     const struct fitting *fitting = context;
     const struct nz_cloud *cloud = &fitting->search->index->cloud;
     const nearz_points stored = {cloud->coords, cloud->count, cloud->dims,
-                                 fitting->search->index->stored_type};
+                                 cloud->nodes ? fitting->search->index->stored_type
+                                              : cloud->row_type};
     const size_t tasks = nz_ceil_div(cloud->count, ROWS_PER_TASK);
     const size_t parts = cloud->nodes ? cloud->node_count : cloud->count;
     for (size_t i = parts * task / tasks; i < parts * (task + 1) / tasks; i++) {

@@ -33,10 +33,13 @@ struct nz_build_kernels {
                       size_t done);
 
     size_t (*codes_scratch)(size_t dims);
-    /* Sets the centre, the scale, the bits and the size of a flat cloud's codes. */
+    /* Sets the coding, the bias, the centre and the scale of a flat cloud's codes. */
     void (*plan_codes)(struct nz_cloud *flat, void *scratch);
+    size_t (*codes_bytes)(const struct nz_cloud *flat);
     /* Codes a range of rows. `begin` is a multiple of NZ_LEAF. */
     void (*fill_codes)(const struct nz_cloud *flat, size_t begin, size_t end, void *scratch);
+    /* Converts values of a type that these kernels' own holds exactly. */
+    void (*widen)(const void *values, nearz_type type, size_t count, void *to);
 };
 
 #endif

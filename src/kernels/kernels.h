@@ -14,7 +14,7 @@
 enum nz_precision {
     NZ_SINGLE,
     NZ_DOUBLE,
-    NZ_MIXED, /* float points and double arithmetic; it has no build kernels */
+    NZ_MIXED, /* float points and double arithmetic; it has no build kernels and no scan */
 };
 
 struct nz_kernels {

@@ -38,6 +38,11 @@ struct nz_question {
     enum nz_self self;
 
     double limit;
+
+    /* If not 0, only so many of the nearest points are of use to each query, so a scan may drop a
+     * point as soon as it knows of that many nearer ones. */
+    size_t wanted;
+    void *candidates; /* for a scan: what the pass in search/mutual.h has left, or NULL */
 };
 
 NZ_INLINE size_t nz_result_row(const struct nz_question *question, size_t query) {

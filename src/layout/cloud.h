@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 
+#include <nearz/common.h>
+
 enum {
     NZ_LEAF = 32,   /* the most points in a leaf */
     NZ_FANOUT = 16, /* the most children of a node */
@@ -19,13 +21,22 @@ struct nz_node {
     nz_family children; /* unused in a leaf */
 };
 
-/* Points as small integers, for the scan's filter. kernels/scan/codes.h has the layout, which
- * depends on the instruction set. */
+/* The integers that stand for coordinates in the scan's filter. */
+enum nz_coding {
+    NZ_UNCODED,
+    NZ_CODES_16,
+    NZ_CODES_8, /* for processors that sum products of bytes in 32 bits */
+    NZ_CODES_7, /* bytes that are small enough for their products to be summed in 16 bits */
+};
+
+/* kernels/scan/codes.h has the layout, which depends on the instruction set. */
 struct nz_codes {
-    unsigned bits; /* per coordinate: 8 or 16, or 0 if there are no codes */
+    enum nz_coding coding;
+    bool products; /* whether they bound inner products rather than Euclidean distances */
+    int bias;      /* what is added to each of a point's codes */
     double scale;
     double *centre;
-    void *blocks;
+    void *blocks; /* NULL where a scan codes each block as it comes to it */
     size_t bytes;
 };
 
@@ -50,7 +61,10 @@ struct nz_cloud {
     size_t node_count;
     nz_family top;
 
-    double *norms; /* if not NULL, each row of a flat cloud is divided by its norm when read */
+    /* Of a flat cloud: */
+    nearz_type row_type;
+    double *norms;             /* if not NULL, each row is divided by its norm when read */
+    const uint32_t *selection; /* if not NULL, the cloud is only these rows of coords and norms */
     struct nz_codes codes;
 
     /* These are NULL until the index is changed, and belong to its record of changes. Removed

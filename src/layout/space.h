@@ -4,7 +4,9 @@
 
 #include "base/common.h"
 
-enum nz_norm { NZ_L2, NZ_L1, NZ_LINF, NZ_LP };
+/* The last is no norm, but minus the inner product. It has either sign, and only scans measure it.
+ */
+enum nz_norm { NZ_L2, NZ_L1, NZ_LINF, NZ_LP, NZ_PRODUCT };
 
 /* From an unrooted distance, which orders the neighbours, to the one that is reported. */
 enum nz_report {

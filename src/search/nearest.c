@@ -6,7 +6,7 @@ void nz_ask_nearest(struct nz_run *run, struct nz_nearest *nearest, enum nz_self
     const struct nz_search *search = run->search;
     nearest->k = k;
     nearest->wanted = nz_min(k + (self == NZ_SELF_LEFT_OUT), nz_index_count(search->index));
-    run->neighbours = nearest->wanted;
+    run->neighbours = run->question.wanted = nearest->wanted;
     run->question.kernels = search->kernels->nearest;
     run->question.parameters = nearest;
     run->question.self = self;

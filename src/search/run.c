@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "search/mask.h"
+#include "search/mutual.h"
+#include "search/shown.h"
 
 enum {
     /* Fewer queries than this do not repay putting them in order. */
@@ -134,9 +136,14 @@ static bool search_tree_in_order(struct nz_run *run) {
     return done;
 }
 
+/* A scan goes by the type of the arithmetic alone, and converts rows as it reads them. */
+static const struct nz_scan_kernels *scan_kernels(const struct nz_search *search) {
+    return nz_kernels_of(search->queries.type, search->queries.type)->scan;
+}
+
 static void scan_group(void *context, size_t task, unsigned thread) {
     struct nz_run *run = context;
-    const struct nz_scan_kernels *kernels = run->search->kernels->scan;
+    const struct nz_scan_kernels *kernels = scan_kernels(run->search);
     struct nz_worker *worker = &run->search->workers[thread];
     const size_t first = task * run->step;
     kernels->start(&run->question, worker, first, nz_min(run->step, run->question.count - first));
@@ -149,12 +156,12 @@ static void scan_group(void *context, size_t task, unsigned thread) {
  * same queries, which are merged at the end. */
 static bool scan_sharing_points(struct nz_run *run, struct nz_team team, size_t group) {
     struct nz_search *search = run->search;
-    const struct nz_scan_kernels *kernels = search->kernels->scan;
+    const struct nz_scan_kernels *kernels = scan_kernels(search);
     const struct nz_question *question = &run->question;
     run->kernel = kernels->points;
     run->count = question->points->count;
     run->step = nz_round_up(
-        nz_ceil_div(run->count, team.threads > 1 ? 4 * (size_t)team.threads : 1), NZ_LEAF);
+        nz_ceil_div(run->count + 1, team.threads > 1 ? 4 * (size_t)team.threads : 1), NZ_LEAF);
     for (size_t first = 0; first < question->count; first += group) {
         for (size_t thread = 0; thread < team.threads; thread++)
             kernels->start(question, &search->workers[thread], first,
@@ -169,7 +176,7 @@ static bool scan_sharing_points(struct nz_run *run, struct nz_team team, size_t 
 
 static bool search_flat(struct nz_run *run) {
     struct nz_search *search = run->search;
-    const struct nz_scan_kernels *kernels = search->kernels->scan;
+    const struct nz_scan_kernels *kernels = scan_kernels(search);
     const struct nz_question *question = &run->question;
     const size_t each =
         question->points->count * (question->space->dims + 16) / 256 + 500 + run->extra_nanoseconds;
@@ -178,7 +185,8 @@ static bool search_flat(struct nz_run *run) {
     /* Groups of even size, in a number that the threads share evenly. */
     const size_t groups =
         nz_round_up(nz_ceil_div(question->count, NZ_SCAN_GROUP), few ? 1 : team.threads);
-    const size_t query_bytes = kernels->scratch(question, 2) - kernels->scratch(question, 1);
+    const size_t query_bytes =
+        (kernels->scratch(question, NZ_SCAN_GROUP) - kernels->scratch(question, 0)) / NZ_SCAN_GROUP;
     const size_t group =
         nz_min(nz_min(nz_round_up(nz_ceil_div(question->count, groups), 8), question->count),
                SCAN_GROUP_BYTES / query_bytes + 1);
@@ -187,7 +195,25 @@ static bool search_flat(struct nz_run *run) {
     if (few)
         return scan_sharing_points(run, team, group);
     run->step = group;
-    return nz_parallel(team, nz_ceil_div(question->count, group), scan_group, run);
+    const bool done = nz_find_candidates(search, kernels, team, &run->question) &&
+                      nz_parallel(team, nz_ceil_div(question->count, group), scan_group, run);
+    nz_free(question->candidates);
+    return done;
+}
+
+/* Other collectors keep values by row, and so need the index's own cloud. */
+static bool search_shown(struct nz_run *run) {
+    const struct nz_kernels *kernels = run->search->kernels;
+    struct nz_question *question = &run->question;
+    if (!question->mask ||
+        (question->kernels != kernels->nearest && question->kernels != kernels->radius))
+        return search_flat(run);
+    struct nz_cloud shown;
+    bool done = nz_select_shown(run->search, question, &shown);
+    question->points = shown.selection ? &shown : question->points;
+    done = done && search_flat(run);
+    nz_shown_free(&shown);
+    return done;
 }
 
 bool nz_run(struct nz_run *run) {
@@ -200,7 +226,7 @@ bool nz_run(struct nz_run *run) {
                 nz_row_from_id(question->points, question->first_id + question->count) -
                 question->first_position;
         }
-        const bool done = !question->count || search_flat(run);
+        const bool done = !question->count || search_shown(run);
         run->question = by_id;
         return done;
     }

@@ -15,7 +15,7 @@ static bool widen_queries(struct nz_search *search) {
     if (values > NZ_LOCAL_VALUES &&
         !(doubles = search->widened = nz_alloc(values, sizeof *doubles)))
         return false;
-    nz_widen(search->queries.data, values, doubles);
+    nz_convert(&search->queries, NEARZ_FLOAT64, doubles);
     search->queries.data = doubles;
     search->queries.type = NEARZ_FLOAT64;
     return true;
@@ -40,7 +40,7 @@ static nearz_status take_queries(struct nz_search *search, const nearz_points *q
     nearz_status status = NEARZ_OK;
     if (search->result_type != search->index->type)
         status = nz_index_for_doubles(search->index, &search->index);
-    else if (search->result_type != queries->type)
+    if (!status && search->result_type != queries->type)
         status = nz_search_step(search, widen_queries(search));
     const nearz_index *index = search->index;
     if (!status && index->map)

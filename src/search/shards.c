@@ -12,17 +12,21 @@ nearz_status nz_search_shard(struct nz_search *search, nearz_shard shard,
     for (size_t slot = 0; done && slot < result->rows * result->k; slot++) {
         const size_t id = (size_t)result->ids[slot];
         result->ids[slot] = id < count ? shard.ids[id] : shard.missing;
+        if (search->space.norm == NZ_PRODUCT &&
+            nz_read_value(result->distances, result->type, slot) == 0)
+            nz_set_value(result->distances, result->type, slot, -0.0);
     }
     return nz_search_step(search, done);
 }
 
 /* ---- Merging ---- */
 
-/* Shards give 0 as it is, and tiny distances as negative numbers (kernels/geometry/refine.h). */
+/* Shards give 0 as it is, and tiny distances as negative numbers (kernels/geometry/refine.h).
+ * An inner product of 0 has its usual place in the order, and is given as minus zero. */
 NZ_INLINE double sort_key(const nearz_table *table, size_t slot) {
     const double unrooted =
         nz_value_at(&(nearz_points){table->distances, .type = table->type}, slot);
-    return unrooted == 0 ? -INFINITY : unrooted;
+    return unrooted == 0 && !signbit(unrooted) ? -INFINITY : unrooted;
 }
 
 NZ_INLINE bool comes_before(const nearz_table *a, size_t i, const nearz_table *b, size_t j) {
@@ -62,6 +66,9 @@ void nz_report_distances(struct nz_search *search, const void *unrooted, size_t 
     nz_allow_for_tiny(&search->space, true); /* Some shard may have had tiny values. */
     if (!nz_search_narrows(search))
         kernels->report(&search->space, unrooted, count, distances);
+    for (size_t i = 0; search->space.norm == NZ_PRODUCT && i < count; i++)
+        if (nz_read_value(distances, search->result_type, i) == 0) /* See sort_key. */
+            nz_set_value(distances, search->result_type, i, 0);
     for (size_t first = 0; nz_search_narrows(search) && first < count; first += NZ_LOCAL_VALUES) {
         double doubles[NZ_LOCAL_VALUES];
         const size_t size = nz_min(NZ_LOCAL_VALUES, count - first);
@@ -120,6 +127,13 @@ void nz_assign_shards(const nearz_points *mapped, int64_t first_id, const nearz_
 nearz_status nz_find_reach(struct nz_search *search, const nearz_points *mapped,
                            const nearz_reach *reach) {
     const struct nz_geometry_kernels *kernels = search->kernels->geometry;
+    if (search->space.norm == NZ_PRODUCT) { /* A query's best product may be in any shard. */
+        for (size_t row = 0; row < mapped->count; row++)
+            reach->reaching[row] = reach->box_count != 0;
+        for (size_t box = 0; box < reach->box_count; box++)
+            reach->reached[box] = mapped->count != 0;
+        return NEARZ_OK;
+    }
     nz_allow_for_tiny(&search->space, true); /* Some shard may have tiny values. */
     const struct nz_reach_question question = {
         .space = &search->space,

@@ -100,7 +100,12 @@ static struct nz_row reserve(struct nz_sink *as_sink, size_t row, size_t count) 
     size_t at = add_row(sink, streaming->first + row, count);
     if (streaming->adds_self) {
         sink->ids[at] = (int64_t)(streaming->first + row);
-        sink->distances[at] = sink->floats[at] = 0;
+        const struct nz_search *search = streaming->search;
+        sink->distances[at] = search->space.norm == NZ_PRODUCT
+                                  ? nz_own_product(&search->index->cloud, streaming->first + row,
+                                                   in_floats(streaming))
+                                  : 0;
+        sink->floats[at] = in_floats(streaming) ? (float)sink->distances[at] : 0;
         at++;
     }
     void *distances = in_floats(streaming) ? (void *)(sink->floats + at) : sink->distances + at;

@@ -33,14 +33,6 @@ NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
     return X86(_mm256_fmadd)(a, b, c);
 }
 
-NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
-    return _mm256_fmadd_ps(a, b, c);
-}
-
-NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
-    return sum + (vint)_mm256_madd_epi16((__m256i)a, (__m256i)b);
-}
-
 NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
     return X86(_mm256_permute2f128)(X86(_mm256_unpacklo)(a, b), X86(_mm256_unpackhi)(a, b), 0x20);
 }

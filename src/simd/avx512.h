@@ -33,22 +33,6 @@ NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
     return X86(_mm512_fmadd)(a, b, c);
 }
 
-NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
-    return _mm512_fmadd_ps(a, b, c);
-}
-
-/* In assembly, because GCC copies the sum to another register around each intrinsic. */
-NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
-    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-}
-
-#define HAS_DOT8
-NZ_INLINE vint i_dot8(vint sum, vint a, vint b) {
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-}
-
 NZ_INLINE vreal zip_from(vreal a, vreal b, unsigned first) {
     vbits order;
     NZ_UNROLL

@@ -39,15 +39,6 @@ NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
     return NEON(vfmaq)(c, a, b);
 }
 
-NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
-    return vfmaq_f32(c, a, b);
-}
-
-NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
-    const int32x4_t low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
-    return sum + vpaddq_s32(low, vmull_high_s16((int16x8_t)a, (int16x8_t)b));
-}
-
 NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
     return NEON(vzip1q)(a, b);
 }

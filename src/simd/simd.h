@@ -12,9 +12,7 @@
  *   v_zip_low, v_zip_high  interleave the lower or the upper halves of two vectors
  *   i_min, i_max           on 32-bit lanes
  *   i_signs                a bit per negative 32-bit lane
- *   i_dot16                adds the products of a lane's two pairs of 16-bit integers
- *   i_dot8                 likewise of four unsigned and signed bytes, if it defines HAS_DOT8
- *   v_fma, f_fma           a * b + c on reals and on floats, fused or not: for filters only
+ *   v_fma                  a * b + c, fused or not: for filters only
  */
 #ifndef NZ_SIMD_SIMD_H
 #define NZ_SIMD_SIMD_H

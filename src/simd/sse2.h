@@ -33,14 +33,6 @@ NZ_INLINE vreal v_fma(vreal a, vreal b, vreal c) {
     return a * b + c;
 }
 
-NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
-    return a * b + c;
-}
-
-NZ_INLINE vint i_dot16(vint sum, vint a, vint b) {
-    return sum + (vint)_mm_madd_epi16((__m128i)a, (__m128i)b);
-}
-
 NZ_INLINE vreal v_zip_low(vreal a, vreal b) {
     return X86(_mm_unpacklo)(a, b);
 }

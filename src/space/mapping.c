@@ -1,6 +1,7 @@
 #include "space/mapping.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "space/range.h"
 
 double nz_centre(double value, double period) {
@@ -120,17 +121,31 @@ struct map_loop {
     const nearz_points *rows;
     struct nz_mapping *mapping;
     size_t step;
+    double *widened; /* a row for each thread */
+    size_t widened_stride;
 };
 
+static size_t find_widened_norms(const struct map_loop *loop, double *widened, size_t begin,
+                                 size_t end) {
+    for (; begin < end; begin++) {
+        const nearz_points row = nz_points_from(loop->rows, begin, 1);
+        nz_convert(&row, NEARZ_FLOAT64, widened);
+        if (!map_to_unit(widened, row.dims, false, NULL, loop->mapping->norms + begin))
+            break;
+    }
+    return begin;
+}
+
 static void map_part(void *context, size_t part, unsigned thread) {
-    (void)thread;
     const struct map_loop *loop = context;
     const nearz_points *rows = loop->rows;
     const size_t begin = part * loop->step;
     const size_t end = nz_min(begin + loop->step, rows->count);
-    const size_t bad = rows->type == NEARZ_FLOAT32
-                           ? map_range(rows, loop->mapping, true, begin, end)
-                           : map_range(rows, loop->mapping, false, begin, end);
+    const size_t bad =
+        loop->widened
+            ? find_widened_norms(loop, loop->widened + thread * loop->widened_stride, begin, end)
+        : rows->type == NEARZ_FLOAT32 ? map_range(rows, loop->mapping, true, begin, end)
+                                      : map_range(rows, loop->mapping, false, begin, end);
     size_t first = SIZE_MAX;
     while (bad < end && bad < first &&
            !atomic_compare_exchange_weak(&loop->mapping->bad_row, &first, bad))
@@ -162,8 +177,14 @@ nearz_status nz_map_points(struct nz_mapping *mapping, struct nz_team team, cons
     enum { TASK_VALUES = 8192 };
     atomic_init(&mapping->bad_row, SIZE_MAX);
     atomic_init(&mapping->rounded, false);
-    struct map_loop loop = {points, mapping, nz_ceil_div(TASK_VALUES, points->dims)};
-    if (!nz_parallel(team, nz_ceil_div(points->count, loop.step), map_part, &loop))
+    struct map_loop loop = {points, mapping, nz_ceil_div(TASK_VALUES, points->dims),
+                            .widened_stride = nz_round_up(points->dims, NZ_LINE)};
+    if (mapping->widens)
+        loop.widened = nz_alloc(team.threads * loop.widened_stride, sizeof *loop.widened);
+    const bool done = (loop.widened || !mapping->widens) &&
+                      nz_parallel(team, nz_ceil_div(points->count, loop.step), map_part, &loop);
+    nz_free(loop.widened);
+    if (!done)
         return nz_stopped(team.monitor);
     if (mapping->bad_row != SIZE_MAX)
         return refuse_row(mapping->map, points, input, mapping->bad_row);

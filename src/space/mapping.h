@@ -16,6 +16,7 @@ struct nz_mapping {
     const struct nz_period *periods;
     void *to;      /* rows of the points' type, but for SPHERE; may be NULL for UNIT */
     double *norms; /* for UNIT; may be NULL */
+    bool widens;   /* finds only the norms, of the rows as float64 */
 
     atomic_size_t bad_row; /* the first that cannot be mapped, or SIZE_MAX */
     atomic_bool rounded;   /* whether floats lost something that doubles would have kept */

@@ -14,6 +14,7 @@ static const struct nz_metric metrics[] = {
                                  .mapped_dims = 3, .mapped_type = NEARZ_FLOAT64},
                                 NZ_MAP_SPHERE,
                                 NZ_REPORT_ARC},
+    [NEARZ_METRIC_INNER_PRODUCT] = {.info = {"inner_product", .p = 2, .is_signed = true}},
 };
 
 /* Each with the radius of the sphere in that unit. Files store the number, so add only at the end.
@@ -73,9 +74,16 @@ nearz_status nz_check_metric(const nearz_build_options *options, const nearz_poi
     if (options->periods && !info->takes_periods)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "a periodic box does not apply to the %s metric",
                        info->name);
+    if (info->is_signed && options->engine != NEARZ_ENGINE_AUTO &&
+        options->engine != NEARZ_ENGINE_SCAN)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
+                       "a tree cannot search by %s, which is no distance; use the engine auto or "
+                       "scan",
+                       info->name);
     nearz_status status = NEARZ_OK;
     for (size_t axis = 0; options->periods && !status && axis < points->dims; axis++)
-        status = check_period(options->periods[axis], axis, points->type);
+        status =
+            check_period(options->periods[axis], axis, nz_arithmetic_type(options, points->type));
     return status;
 }
 
@@ -83,7 +91,11 @@ struct nz_space nz_space_of(const nearz_build_options *options, size_t dims) {
     const struct nz_metric *metric = nz_describe_metric(options->metric);
     const double p = metric->info.p > 0 ? metric->info.p : options->p;
     /* Above 1e20, no double can tell a p-norm from the largest difference. */
-    const enum nz_norm norm = p == 2 ? NZ_L2 : p == 1 ? NZ_L1 : p > 1e20 ? NZ_LINF : NZ_LP;
+    const enum nz_norm norm = metric->info.is_signed ? NZ_PRODUCT
+                              : p == 2               ? NZ_L2
+                              : p == 1               ? NZ_L1
+                              : p > 1e20             ? NZ_LINF
+                                                     : NZ_LP;
     return (struct nz_space){
         .dims = metric->info.mapped_dims ? metric->info.mapped_dims : dims,
         .norm = norm,

@@ -21,6 +21,11 @@ const struct nz_metric *nz_describe_metric(nearz_metric metric);
 const char *nz_unit_name(size_t number);
 size_t nz_unit_number(const char *name);
 
+/* The type of an index of such points. */
+NZ_INLINE nearz_type nz_arithmetic_type(const nearz_build_options *options, nearz_type points) {
+    return options->double_precision ? NEARZ_FLOAT64 : nz_result_type(points, points);
+}
+
 nearz_status nz_check_metric(const nearz_build_options *options, const nearz_points *points);
 
 /* The options have been checked. The space is open until it is given its periods. */

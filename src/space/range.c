@@ -10,7 +10,8 @@ nearz_status nz_check_shape(const nearz_points *points, const char *input) {
     if (!points || (!points->data && points->count))
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must not be NULL", input);
     if (!nz_is_type(points->type))
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must be NEARZ_FLOAT32 or NEARZ_FLOAT64", input);
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s have the type %d, which is no nearz_type", input,
+                       (int)points->type);
     if (points->dims == 0)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must have at least one dimension", input);
     if (points->dims > NEARZ_MAX_DIMS)
@@ -38,10 +39,15 @@ static size_t first_beyond(const nearz_points *points, double bound, bool *tiny)
         ->build->first_beyond(points->data, points->count * points->dims, bound, tiny);
 }
 
+/* The largest term that, summed over the axes, leaves room for rounding. */
+static double largest_term(size_t dims, nearz_type type) {
+    return nz_describe_type(type)->largest / 4 / (double)dims;
+}
+
 /* The largest difference that, squared if need be and summed over the axes, leaves room for
  * rounding. */
 static double widest_difference(const struct nz_space *space, nearz_type type) {
-    const double term = nz_describe_type(type)->largest / 4 / (double)space->dims;
+    const double term = largest_term(space->dims, type);
     return space->norm == NZ_L2 ? sqrt(term) : term;
 }
 
@@ -53,6 +59,83 @@ static size_t extreme_row(const nearz_points *points, size_t axis) {
             fabs(nz_value_at(points, extreme * points->dims + axis)))
             extreme = row;
     return extreme;
+}
+
+struct finite_loop {
+    const nearz_points *points;
+    atomic_bool found;
+};
+
+enum { FINITE_VALUES = 1 << 16 }; /* in one task */
+
+/* NaN and infinity have every bit of the exponent set. */
+static void find_not_finite(void *context, size_t part, unsigned thread) {
+    (void)thread;
+    struct finite_loop *loop = context;
+    const nearz_points *points = loop->points;
+    const size_t end = nz_min((part + 1) * FINITE_VALUES, points->count * points->dims);
+    int found = 0;
+    for (size_t at = part * FINITE_VALUES; points->type == NEARZ_FLOAT16 && at < end; at++)
+        found |= (((const uint16_t *)points->data)[at] & 0x7c00) == 0x7c00;
+    for (size_t at = part * FINITE_VALUES; points->type == NEARZ_FLOAT32 && at < end; at++)
+        found |= !(fabsf(((const float *)points->data)[at]) <= FLT_MAX);
+    if (found)
+        loop->found = true;
+}
+
+nearz_status nz_check_narrow_points(const nearz_points *points, struct nz_team team, double *box) {
+    struct finite_loop loop = {.points = points};
+    const size_t values = nz_type_bytes(points->type) > 1 ? points->count * points->dims : 0;
+    if (!nz_parallel(team, nz_ceil_div(values, FINITE_VALUES), find_not_finite, &loop))
+        return nz_stopped(team.monitor);
+    for (size_t at = 0; loop.found && at < values; at++)
+        if (!isfinite(nz_value_at(points, at)))
+            return nz_refuse_value(points, "points", at);
+    for (size_t axis = 0; points->count && axis < points->dims; axis++)
+        box[axis] = -(box[points->dims + axis] = nz_describe_type(points->type)->largest);
+    return NEARZ_OK;
+}
+
+/* Inner products go by the magnitudes of the values, and not by their differences. */
+static nearz_status check_point_products(const nearz_points *points, const double *box,
+                                         bool partial) {
+    const struct nz_type_info *type = nz_describe_type(points->type);
+    const size_t dims = points->dims;
+    size_t side = 0;
+    for (size_t i = 1; i < 2 * dims; i++)
+        side = fabs(box[i]) > fabs(box[side]) ? i : side;
+    const double magnitude = fabs(box[side]);
+    if (magnitude > sqrt(largest_term(dims, points->type)))
+        return refuse_overflow(points, "points",
+                               extreme_row(points, side % dims) * dims + side % dims);
+    if (!partial && magnitude > 0 && magnitude < sqrt(type->least_normal))
+        return NZ_FAIL(NEARZ_ERROR_RANGE,
+                       "points: their largest value is only %g: products would underflow %s; %s",
+                       magnitude, type->name, range_advice(points->type));
+    return NEARZ_OK;
+}
+
+static nearz_status check_query_products(const struct nz_extent *extent,
+                                         const nearz_points *queries) {
+    const struct nz_type_info *type = nz_describe_type(queries->type);
+    const size_t dims = queries->dims;
+    bool small = !nz_is_ordinary(extent->magnitude);
+    const double most = fmin(largest_term(dims, queries->type) / extent->magnitude, type->largest);
+    const size_t at = first_beyond(queries, most, &small);
+    if (at < queries->count * dims)
+        return isfinite(nz_value_at(queries, at)) ? refuse_overflow(queries, "queries", at)
+                                                  : nz_refuse_value(queries, "queries", at);
+    small &= !extent->partial && extent->magnitude > 0;
+    for (size_t row = 0; small && row < queries->count; row++) {
+        double largest = 0;
+        for (size_t axis = 0; axis < dims; axis++)
+            largest = fmax(largest, fabs(nz_value_at(queries, row * dims + axis)));
+        if (largest > 0 && largest * extent->magnitude < type->least_normal)
+            return NZ_FAIL_AT(NEARZ_ERROR_RANGE, "queries", row, NZ_NO_COLUMN,
+                              "has no value above %g: all its products would underflow %s; %s",
+                              largest, type->name, range_advice(queries->type));
+    }
+    return NEARZ_OK;
 }
 
 nearz_status nz_check_points(const struct nz_space *space, const nearz_points *points,
@@ -67,6 +150,8 @@ nearz_status nz_check_points(const struct nz_space *space, const nearz_points *p
         if (at < points->count * dims)
             return nz_refuse_value(points, "points", at);
     }
+    if (space->norm == NZ_PRODUCT)
+        return check_point_products(points, box, partial);
     size_t widest = 0;
     for (size_t axis = 1; axis < dims; axis++)
         if (box[dims + axis] - box[axis] > box[dims + widest] - box[widest])
@@ -122,6 +207,8 @@ nearz_status nz_check_queries(const struct nz_space *space, const struct nz_exte
     const size_t dims = queries->dims;
     if (nz_surely_in_range(extent, queries))
         return NEARZ_OK;
+    if (space->norm == NZ_PRODUCT)
+        return check_query_products(extent, queries);
     const double widest = widest_difference(space, queries->type);
     if (all_within(queries, widest - extent->magnitude, threads, tiny))
         return NEARZ_OK;

@@ -11,6 +11,7 @@
 struct nz_extent {
     double *box;      /* lower bounds, then upper bounds */
     double magnitude; /* of the largest coordinate */
+    bool partial;     /* whether they are only one shard of a set */
 };
 
 nearz_status nz_check_shape(const nearz_points *points, const char *input);
@@ -22,6 +23,10 @@ nearz_status nz_refuse_value(const nearz_points *points, const char *input, size
  * `partial` set may have a tiny extent. */
 nearz_status nz_check_points(const struct nz_space *space, const nearz_points *points,
                              const double *box, bool partial);
+
+/* For points that are narrower than their float64 arithmetic, and so only need to be finite. Sets
+ * `box` to the range of their type. */
+nearz_status nz_check_narrow_points(const nearz_points *points, struct nz_team team, double *box);
 
 /* Whether a value is neither huge nor tiny in any type. */
 NZ_INLINE bool nz_is_ordinary(double value) {

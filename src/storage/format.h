@@ -28,6 +28,7 @@ enum {
     NZ_FLAG_ROUNDED = 2,
     NZ_UNIT_SHIFT = 2, /* the next three bits are the unit's number, from version 2 on */
     NZ_UNIT_MASK = 7,
+    NZ_FLAG_DOUBLE = 32, /* float32 rows of a float64 index, from version 2 on */
 };
 
 struct nz_header {

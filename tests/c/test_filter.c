@@ -117,21 +117,20 @@ static void judge_scan(const nearz_index *index, const struct ranking *ranking, 
     if (ranking->queries)
         judge_lists(&trial, (nearz_radii){radii, ranking->table.rows});
     trial.options.max_distance = radii[1];
-    judge_nearest(&trial, 30, NEARZ_SELF_FIRST);
+    const bool self_is_at_0 = index->space.norm != NZ_PRODUCT;
+    judge_nearest(&trial, 30, self_is_at_0 ? NEARZ_SELF_FIRST : NEARZ_SELF_LEFT_OUT);
 }
 
-/* Returns the width of the codes. */
-static unsigned check_recipe(const struct recipe *recipe, nearz_metric metric,
-                             nearz_type query_type) {
+static enum nz_coding check_recipe(const struct recipe *recipe, nearz_metric metric,
+                                   nearz_type query_type) {
     const struct space space = {.metric = metric};
     const nearz_points points = make_rows(recipe, 0, recipe->count, recipe->type);
     const nearz_points queries = make_rows(recipe, recipe->count, QUERIES, query_type);
     nearz_index *index = build_in(space, &points, NEARZ_ENGINE_SCAN, 2);
-    const unsigned bits = index->cloud.codes.bits;
-    describe_case(
-        "base %d, twist %d, metric %d, %zu x %zu float%zu, float%zu queries, %u-bit codes",
-        recipe->base, recipe->twist, metric, points.count, points.dims, 8 * bytes_of(points.type),
-        8 * bytes_of(query_type), bits);
+    const enum nz_coding coding = index->cloud.codes.coding;
+    describe_case("base %d, twist %d, metric %d, %zu x %zu float%zu, float%zu queries, coding %d",
+                  recipe->base, recipe->twist, metric, points.count, points.dims,
+                  8 * bytes_of(points.type), 8 * bytes_of(query_type), coding);
     for (size_t own = 0; own < 2; own++) {
         const struct ranking ranking =
             rank_points(space, &points, own ? NULL : &queries, own ? 4 : QUERIES);
@@ -141,52 +140,129 @@ static unsigned check_recipe(const struct recipe *recipe, nearz_metric metric,
     nearz_index_free(index);
     free_points(&queries);
     free_points(&points);
-    return bits;
+    return coding;
 }
 
-static unsigned check_case(size_t number, enum twist twist, size_t count, size_t dims) {
+static const nearz_metric metrics[] = {NEARZ_METRIC_EUCLIDEAN, NEARZ_METRIC_COSINE,
+                                       NEARZ_METRIC_INNER_PRODUCT};
+
+static enum nz_coding check_case(size_t number, enum twist twist, size_t count, size_t dims) {
     const size_t precision = number / BASE_COUNT % 3; /* single, double, mixed */
     const struct recipe recipe = {
         number % BASE_COUNT, twist, precision == 1 ? NEARZ_FLOAT64 : NEARZ_FLOAT32, count, dims,
         4 * number};
-    const bool cosine = number / BASE_COUNT / 3 % 2;
-    return check_recipe(&recipe, cosine ? NEARZ_METRIC_COSINE : NEARZ_METRIC_EUCLIDEAN,
+    return check_recipe(&recipe, metrics[number / BASE_COUNT / 3 % COUNT_OF(metrics)],
                         precision ? NEARZ_FLOAT64 : NEARZ_FLOAT32);
 }
 
-enum { CASES_PER_TWIST = BASE_COUNT * 3 * 2 };
+enum { CASES_PER_TWIST = BASE_COUNT * 3 * COUNT_OF(metrics) };
 
-static bool has_byte_products(void) {
+static enum nz_coding shortest_coding(void) {
 #ifdef TEST_WIDE
-    return true;
+    return NZ_CODES_8;
 #else
-    return strcmp(nearz_instruction_set(), "avx512") == 0;
+    const char *name = nearz_instruction_set();
+    return strcmp(name, "sse2") == 0 || strcmp(name, "neon") == 0 ? NZ_CODES_16
+           : strcmp(name, "avx2") == 0                            ? NZ_CODES_7
+                                                                  : NZ_CODES_8;
 #endif
 }
 
 static void near_ties_under_every_twist(void) {
     static const size_t dims[] = {8, 9, 10, 11, 16, 31, 50, 100};
-    unsigned widths = 0;
+    unsigned codings = 0;
     for (size_t i = 0; i < (size_t)TWIST_COUNT * CASES_PER_TWIST; i++) {
         if (skip_case())
             continue;
-        const unsigned bits = check_case(i, i / CASES_PER_TWIST, 256 + scramble(i) % 1200,
-                                         dims[scramble(~i) % COUNT_OF(dims)]);
-        CHECK(bits == 8 || bits == 16);
-        widths |= bits;
+        codings |= 1U << check_case(i, i / CASES_PER_TWIST, 256 + scramble(i) % 1200,
+                                    dims[scramble(~i) % COUNT_OF(dims)]);
     }
-    CHECK(widths == (has_byte_products() ? 8 + 16 : 16));
+    CHECK(codings == (1U << NZ_CODES_16 | 1U << shortest_coding()));
 }
 
 static void near_ties_in_thousands_of_dimensions(void) {
     static const size_t dims[] = {257, 768, 1537, 4096, 4090};
     for (size_t i = 0; i < CASES_PER_TWIST; i++)
         if (!skip_case())
-            CHECK(check_case(i, i < CASES_PER_TWIST / 2 ? PLAIN : ONE_LARGE_COLUMN, 300,
+            CHECK(check_case(i, i / BASE_COUNT / 3 == 1 ? ONE_LARGE_COLUMN : PLAIN, 300,
                              dims[i % COUNT_OF(dims)]));
+}
+
+/* Every value is one of a type's two extremes, so dot products come as near to overflow as they
+ * can. In a row of `twins`, nearly all are the same extreme. */
+static nearz_points make_extremes(nearz_type type, size_t count, size_t dims, bool twins) {
+    double *values = allocate(count * dims, sizeof *values);
+    for (size_t at = 0; at < count * dims; at++) {
+        const size_t row = at / dims;
+        const bool high = at % dims == row % dims || draw(1, row, at % dims) < (!twins    ? 0.5
+                                                                                : row % 2 ? 0.02
+                                                                                          : 0.98);
+        values[at] = type == NEARZ_UINT8 ? high * 255 : high ? 127 : -128;
+    }
+    return (nearz_points){values, count, dims, NEARZ_FLOAT64};
+}
+
+static nearz_points narrowed(const nearz_points *points, nearz_type type) {
+    void *values = allocate(points->count * points->dims, nz_type_bytes(type));
+    CHECK(nz_convert(points, type, values) == points->count * points->dims);
+    return (nearz_points){values, points->count, points->dims, type};
+}
+
+static void extremes_in_every_type(void) {
+    static const nearz_type types[] = {NEARZ_INT8, NEARZ_UINT8, NEARZ_FLOAT16, NEARZ_FLOAT64};
+    static const size_t dims[] = {9, 64, 130, 515};
+    for (size_t i = 0; i < COUNT_OF(types) * COUNT_OF(metrics) * COUNT_OF(dims); i++) {
+        if (skip_case())
+            continue;
+        const nearz_type type = types[i % COUNT_OF(types)];
+        const struct space space = {.metric = metrics[i / COUNT_OF(types) % COUNT_OF(metrics)]};
+        const nearz_points wide = make_extremes(
+            type, 300, dims[i / COUNT_OF(types) / COUNT_OF(metrics)], scramble(i) % 2);
+        const nearz_points narrow = narrowed(&wide, type);
+        describe_case("type %d, metric %d, %zu dimensions", type, space.metric, wide.dims);
+        nearz_index *index = build_in(space, &narrow, NEARZ_ENGINE_SCAN, 2);
+        CHECK(nearz_index_storage_type(index) == type && nearz_index_type(index) == NEARZ_FLOAT64);
+        const nearz_points queries = nz_points_from(&wide, 0, QUERIES);
+        struct ranking ranking = rank_points(space, &wide, &queries, QUERIES);
+        const nearz_points narrow_queries = nz_points_from(&narrow, 0, QUERIES);
+        ranking.queries = &narrow_queries;
+        judge_scan(index, &ranking, scramble(i));
+        free_table(&ranking.table);
+        nearz_index_free(index);
+        free_points(&narrow);
+        free_points(&wide);
+    }
+}
+
+/* A whole graph tests each pair from both ends at once, and a part of one does not. */
+static void whole_graphs_agree_with_their_parts(void) {
+    for (size_t i = 0; i < (size_t)TWIST_COUNT * COUNT_OF(metrics); i++) {
+        if (skip_case())
+            continue;
+        const struct recipe recipe = {scramble(i) % BASE_COUNT,
+                                      i % TWIST_COUNT,
+                                      scramble(~i) % 2 ? NEARZ_FLOAT32 : NEARZ_FLOAT64,
+                                      1030 + i,
+                                      24 + i,
+                                      i};
+        const nearz_points points = make_rows(&recipe, 0, recipe.count, recipe.type);
+        struct request request = graph_request(&points, 1 + i % 12);
+        request.space.metric = metrics[i / TWIST_COUNT];
+        describe_case("base %d, twist %d, metric %d", recipe.base, recipe.twist,
+                      request.space.metric);
+        nearz_index *index = build_in(request.space, &points, NEARZ_ENGINE_SCAN, 1 + i % 3);
+        nearz_table whole = search(index, &request);
+        whole.rows = --request.rows;
+        check_search("all but the last row", index, &request, &whole);
+        free_table(&whole);
+        nearz_index_free(index);
+        free_points(&points);
+    }
 }
 
 void run_tests(void) {
     RUN(near_ties_under_every_twist);
     RUN(near_ties_in_thousands_of_dimensions);
+    RUN(extremes_in_every_type);
+    RUN(whole_graphs_agree_with_their_parts);
 }

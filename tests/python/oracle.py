@@ -50,6 +50,10 @@ def gaps(points, queries, box=None):
 
 def unrooted(points, queries, metric="euclidean", box=None):
     """Axis by axis: NumPy's own sum would add pairwise, and so round differently."""
+    if metric == "inner_product":
+        dtype = np.float32 if points.dtype == queries.dtype == np.float32 else np.float64
+        products = map(np.outer, queries.T.astype(dtype), points.T.astype(dtype))
+        return reduce(np.subtract, products, np.zeros((len(queries), len(points)), dtype))
     if metric != "euclidean":
         combine = {"manhattan": np.add, "chebyshev": np.maximum}[metric]
         return reduce(combine, gaps(points, queries, box))

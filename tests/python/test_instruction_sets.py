@@ -22,10 +22,12 @@ def test_the_stored_digest_is_the_oracles():
     assert digest(oracle.graph, oracle.query) == DIGEST
 
 
-@pytest.mark.parametrize("name", ["sse2", "avx2", "avx512"] if X86 else ["neon"])
+@pytest.mark.parametrize(
+    "name", ["sse2", "avx2", "avxvnni", "avx512"] if X86 else ["neon", "neondot"]
+)
 def test_each_instruction_set_gives_the_digest(name, run_python):
     report = run_python(REPORT + SPACES, NEARZ_ISA=name)
-    if not report and name.startswith("avx"):
+    if not report and name not in ("sse2", "neon"):
         pytest.skip(f"this processor lacks {name}")
     assert report == f"{name} {DIGEST}\n{spaces_digest('auto')}"
 

@@ -32,7 +32,7 @@ def path(tmp_path):
 
 def description(index):
     box = None if index.box is None else index.box.tolist()
-    return repr(index), index.p, box, index.id_count, index.ids().tolist()
+    return repr(index), index.storage_dtype, index.p, box, index.id_count, index.ids().tolist()
 
 
 @pytest.mark.parametrize("state", ["fresh", "empty", "changed", "emptied"])
@@ -55,13 +55,14 @@ def test_round_trips(engine, dtype, space, state, path, rng):
 
 @pytest.mark.parametrize("mmap", [False, True])
 @pytest.mark.parametrize("name", saved_files.CASES)
-def test_files_of_version_1_open(name, mmap):
-    file = saved_files.FOLDER / f"v1-{name}.nearz"
+def test_files_of_every_version_open(name, mmap):
+    file = saved_files.path_of(name)
+    assert file.read_bytes()[8] == saved_files.VERSIONS[name]
     index = nearz.load(file, mmap)
     expected = json.loads(file.with_suffix(".json").read_text())
     found = saved_files.answers(index)
     assert found["ids"] == expected["ids"]
-    slack = 1e-12 if name == "haversine" else 0  # It rests on the platform's sines.
+    slack = 1e-12 if index.metric == "haversine" else 0  # It rests on the platform's sines.
     np.testing.assert_allclose(found["distances"], expected["distances"], rtol=slack)
     assert index.metadata == name.encode()
     assert description(index) == description(saved_files.build(name))

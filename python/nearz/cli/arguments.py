@@ -3,15 +3,24 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from math import inf
 
 from nearz.cli.help import COMMANDS, FILES, OVERVIEW
 
 DEFAULT_K = 5
-_METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine")
+_METRICS = (
+    "euclidean",
+    "manhattan",
+    "chebyshev",
+    "minkowski",
+    "cosine",
+    "haversine",
+    "inner_product",
+)
 _UNITS = ("m", "km", "rad", "deg", "arcsec")
 _ENGINES = ("auto", "zcurve", "kdtree", "scan")
 _PICTURES = ("points", "neighbors", "graph", "zcurve", "cells", "regions", "scores")
-_NUMBER_LISTS = ("--query", "--view")
+_NUMBER_LISTS = ("--query", "--view", "--radius")
 
 
 class UsageError(Exception):
@@ -47,6 +56,8 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for word in argv[1:]:  # argparse would take -1,-5 for an option.
         words.append(f"{words.pop()}={word}" if words and words[-1] in _NUMBER_LISTS else word)
     arguments = parser.parse_intermixed_args(words)
+    if (getattr(arguments, "radius", None) or 0) < 0 and arguments.metric != "inner_product":
+        parser.error("argument --radius: only --metric inner_product takes a negative one")
     if getattr(arguments, "scheduler", None) is not None:
         arguments.module = "nearz.cli.cluster"
     return arguments
@@ -87,7 +98,10 @@ def _add_query_options(parser: argparse.ArgumentParser) -> None:
     add("queries", metavar="QUERIES", help="the places to search from")
     _add_search_options(parser)
     add(
-        "--radius", type=_at_least(0), metavar="R", help="all points within R; with -k, the nearest"
+        "--radius",
+        type=_at_least(-inf),
+        metavar="R",
+        help="all points within R; with -k, the nearest",
     )
 
 
@@ -129,7 +143,7 @@ def _add_plot_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="FILE", help="a .png, .svg or .pdf file")
     add("--show", choices=_PICTURES, metavar="PICTURE", help=", ".join(_PICTURES))
     add("--query", type=_numbers, metavar="X,Y,...", help="show the neighbours of this place")
-    add("--radius", type=_at_least(0), metavar="R", help="those within R of it")
+    add("--radius", type=_at_least(-inf), metavar="R", help="those within R of it")
     add("--axes", type=_column_list, metavar="A,B", help="the two coordinates to draw")
     add("--view", type=_numbers, metavar="X0,X1,Y0,Y1", help="the part to draw")
     _add_model_options(parser)
@@ -212,7 +226,8 @@ def _whole(least: int) -> Callable[[str], int]:
 def _at_least(least: float) -> Callable[[str], float]:
     def number(text: str) -> float:  # argparse names this function when float() fails
         if not float(text) >= least:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a number of {least} or more")
+            bound = f" of {least} or more" if least > -inf else ""
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number{bound}")
         return float(text)
 
     return number

@@ -134,6 +134,8 @@ def build_index(
 
 
 def describe_metric(index: "nearz.Index") -> str:
+    if index.metric == "inner_product":
+        return "minus the inner product"
     detail = f" in {_UNIT_NAMES[index.unit]}" if index.unit else ""
     detail += f" with p={index.p:g}" if index.metric == "minkowski" else ""
     return f"{index.metric} distance{detail}"

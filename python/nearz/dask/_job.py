@@ -52,7 +52,7 @@ class Job:
         shard_size: SupportsIndex | None = None,
         threads: SupportsIndex = 1,
     ) -> None:
-        geographic = metric_info(metric).geographic
+        geographic, signed = metric_info(metric).geographic, metric_info(metric).signed
         points = arrange(points, None, geographic, "points")
         columns = names_of(points)
         points = query_rows = as_array(points, "points")
@@ -78,7 +78,7 @@ class Job:
 
         # Asking every shard moves no points, and is also the cheaper way if the queries are few.
         shards = ceil(len(points) / size)
-        boxes_prune = dims <= MOST_PRUNING_DIMS and question.fits(size)
+        boxes_prune = dims <= MOST_PRUNING_DIMS and question.fits(size) and not signed
         every_shard = shards <= 1 or not boxes_prune or len(query_rows) * shards <= len(points)
         rechunk = in_even_chunks if every_shard else without_huge_chunks
         points = rechunk(points, "points", size)
@@ -134,7 +134,7 @@ class Job:
                     )
                     for j in range(0, len(found), MERGED_AT_ONCE)
                 ]
-            answers.append(tasks.add("finish", (i,), steps.finish, found, first))
+            answers.append(tasks.add("finish", (i,), steps.finish, found, first, block))
         return answers
 
     def _ask_near_shards(self, count: int, size: int) -> list[TaskRef]:

@@ -1,13 +1,14 @@
 """What can be asked of a shard, and how the answers of several combine."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearz import Index, Neighbors, _shards
 from nearz._inputs import INT64, Floats
+from nearz._metrics import metric_info, own_products
 from nearz.dask._batches import Batch, Layout, PackedBatch
 from nearz.dask._space import Space
 
@@ -57,14 +58,21 @@ class Nearest:
     def merge(self, best: Batch, more: Batch, rows: NDArray[np.int64] | None = None) -> None:
         _shards.merge(Neighbors(*best), Neighbors(*more), rows=rows)
 
-    def finish(self, space: Space, found: Batch, first: int) -> Batch:
-        """Turn the answer for the queries from `first` on into a result, overwriting it."""
+    def finish(
+        self, space: Space, found: Batch, first: int, queries: NDArray[Any] | None = None
+    ) -> Batch:
+        """Turn the answer for the queries from `first` on into a result, overwriting it.
+
+        Inner products need the queries, as a point's product with itself is not 0.
+        """
         unrooted, ids = found
         distances = space.index().report(unrooted)
         if not self.include_self:
             return distances, ids
+        signed = metric_info(space.metric).signed
+        own = own_products(space.rows(queries)) if signed and queries is not None else 0
         return (
-            np.insert(distances[:, : self.k - 1], 0, 0, axis=1),
+            np.insert(distances[:, : self.k - 1], 0, own, axis=1),
             np.insert(ids[:, : self.k - 1], 0, np.arange(first, first + len(ids)), axis=1),
         )
 
@@ -101,7 +109,9 @@ class Count:
     def merge(self, best: Batch, more: Batch, rows: NDArray[np.int64] | None = None) -> None:
         np.add.at(best[0], np.arange(len(more[0])) if rows is None else rows, more[0])
 
-    def finish(self, space: Space, found: Batch, first: int) -> Batch:
+    def finish(
+        self, space: Space, found: Batch, first: int, queries: NDArray[Any] | None = None
+    ) -> Batch:
         return found
 
 

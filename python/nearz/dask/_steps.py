@@ -189,8 +189,8 @@ class Steps:
             self.question.merge(best, more)
         return best
 
-    def finish(self, answers: Sequence[Batch], first: int) -> Batch:
-        return self.question.finish(self.space, self.combine(answers), first)
+    def finish(self, answers: Sequence[Batch], first: int, queries: NDArray[Any]) -> Batch:
+        return self.question.finish(self.space, self.combine(answers), first, queries)
 
 
 def _to_chunks(ends: NDArray[np.int64], ids: NDArray[np.int64], answers: Batch) -> list[Batch]:

@@ -59,6 +59,9 @@ def check(
         raise _at_corner(error, "points", ids) from None
     if queries:
         corners, ids = _corners(queries)
+        if len(corners) and metric_info(space.metric).signed:  # Products go by magnitudes alone.
+            larger = np.abs(corners).argmax(axis=0)[None]
+            corners, ids = (np.take_along_axis(each, larger, axis=0) for each in (corners, ids))
         try:
             index.query(corners)
         except RowError as error:

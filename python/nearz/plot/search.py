@@ -137,7 +137,7 @@ def _nearest_images(index: Index, canvas: Canvas, starts: Array, ends: Array) ->
 def _ball(index: Index, place: Array, reach: float, dims: list[int]) -> Array:
     """The outline of the ball's shadow on the drawn coordinates, where it has a bounded one."""
     turn = np.linspace(0, 2 * np.pi, 361)
-    if index.metric == "cosine" or reach == inf:
+    if index.metric in ("cosine", "inner_product") or reach == inf:
         return np.empty((0, 2))
     if index.metric != "haversine":
         circle = np.column_stack([np.cos(turn), np.sin(turn)])

@@ -19,6 +19,14 @@ def as_float64(values: ArrayLike) -> Floats:
     return array if array.flags.aligned else array.copy()
 
 
+def as_data(values: ArrayLike, copy: bool) -> NDArray[Any]:
+    """Leave a narrow type as it is. It is copied, as scipy's conversion to float64 would do."""
+    array = np.asarray(values)
+    if array.dtype.kind in "biuf" and array.itemsize <= (4 if array.dtype.kind == "f" else 1):
+        return np.array(array, array.dtype.newbyteorder("="), order="C", ndmin=1)
+    return as_float64(array).copy() if copy else as_float64(array)
+
+
 def as_queries(x: ArrayLike, dims: int) -> tuple[Floats, tuple[int, ...]]:
     """Return the queries as one flat point or as rows, and their leading shape."""
     if type(x) is ndarray and x.dtype is FLOAT64 and x.shape == (dims,) and x.flags.carray:
@@ -39,7 +47,7 @@ def as_periods(boxsize: ArrayLike, data: Floats) -> Floats:
     """Return a length for each axis. Index would wrap the points outside, where scipy refuses."""
     periods = np.full(data.shape[1], as_float64(boxsize))
     for axis in np.flatnonzero(periods > 0):
-        column, period = data[:, axis], periods[axis]
+        column, period = as_float64(data[:, axis]), periods[axis]
         if column.min(initial=0) < 0 or column.max(initial=0) >= period:
             row = np.argmax((column < 0) | (column >= period))
             raise ValueError(

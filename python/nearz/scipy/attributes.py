@@ -49,6 +49,7 @@ class Attributes:
 
     @property
     def data(self) -> Floats:
+        self._data = self._data.astype(np.float64, copy=False)  # It stays narrow until asked for.
         return _published(self._data)
 
     @property
@@ -78,7 +79,7 @@ class Attributes:
     @cached_property
     def _corners(self) -> tuple[Floats, Floats]:
         rows = self._data if self.n else np.zeros((1, self.m))
-        return rows.min(axis=0), rows.max(axis=0)
+        return rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
 
 
 def _published(array: Floats) -> Floats:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearz._containers import MATRIX_TYPES, ContainerIndex, distance_matrix, id_lists, transposed
 from nearz._index import Index
-from nearz._inputs import INT64, Floats
+from nearz._inputs import FLOAT64, INT64, Floats
 from nearz._results import Lists
 from nearz.scipy.arguments import (
+    as_data,
     as_float64,
     as_periods,
     as_queries,
@@ -52,12 +53,12 @@ class cKDTree(Attributes):
         *,
         workers: SupportsIndex = -1,
     ) -> None:
-        points = as_float64(data)
+        points = as_data(data, copy_data)
         if points.ndim != 2:
             raise ValueError(f"data must be of shape (n, m), not {points.shape}")
         if leafsize < 1:
             raise ValueError(f"leafsize must be at least 1, not {leafsize}")
-        self._data = points.copy() if copy_data else points
+        self._data = points
         self._dims: int = points.shape[1]
         self._periods = None if boxsize is None else as_periods(boxsize, points)
         self._splitting = {
@@ -223,7 +224,9 @@ class cKDTree(Attributes):
         # To scipy, a negative length is as open as zero.
         box = None if self._periods is None else np.maximum(self._periods, 0)
         try:
-            return ContainerIndex(points, metric="minkowski", p=p, box=box, threads=self._threads)
+            return ContainerIndex(
+                points, metric="minkowski", p=p, box=box, dtype=FLOAT64, threads=self._threads
+            )
         except ValueError as error:
             raise explain(error, points, "data") from None
 

@@ -122,10 +122,15 @@ class Indexed(BaseEstimator):
 
     def _build(self) -> None:
         space, threads = self._space, self._threads()
-        rows = space.coordinates(self._points)
+        rows = space.stored(self._points)
         try:
             self._index = Index(
-                rows, metric=space.metric, p=space.p, unit=space.unit, threads=threads
+                rows,
+                metric=space.metric,
+                p=space.p,
+                unit=space.unit,
+                dtype=np.float64,
+                threads=threads,
             )
         except ValueError:  # such as a zero vector under cosine, which scikit-learn takes
             self._index = None

@@ -38,6 +38,10 @@ class Space:
         wide = rows.astype(np.float64, copy=False)
         return np.degrees(wide) if self.metric == "haversine" else wide
 
+    def stored(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The rows for an index with `dtype=np.float64`, which widens narrow types by itself."""
+        return rows if rows.itemsize <= 4 and self.metric != "haversine" else self.coordinates(rows)
+
     def distances(self, found: Floats, *inputs: NDArray[Any]) -> Floats:
         """scikit-learn reports cosine distances between float32 rows as float32."""
         narrow = self.metric == "cosine" and all(rows.dtype == np.float32 for rows in inputs)

@@ -25,9 +25,11 @@ NZ_INLINE size_t listed_length(const struct nz_question *question, size_t query)
     return (size_t)(offset[1] - offset[0]);
 }
 
-/* A query's own point is always inside, so a count leaves it out by taking one off at the end. */
+/* A query's own point is at distance 0, so a count leaves it out by taking one off at the end. By
+ * inner product it may be anywhere, and the scan never offers it. */
 NZ_INLINE bool counts_self(const struct nz_question *question, size_t query) {
-    return question->self == NZ_SELF_LEFT_OUT && !query_hidden(question, query);
+    return question->self == NZ_SELF_LEFT_OUT && question->space->norm != NZ_PRODUCT &&
+           !query_hidden(question, query);
 }
 
 /* Returns the query's limit. A list must also be given its room. */

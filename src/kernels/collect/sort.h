@@ -18,13 +18,13 @@ enum { RANK_STEP = 16, RANK_MOST = 32, SORT_SLACK = RANK_MOST, SORT_BUCKETS = 25
 
 enum sorting {
     SORT_BY_DISTANCE,
-    SORT_TIED,      /* the same, where some distances are known to be equal or nearly so */
-    SORT_WITH_TINY, /* the same, where some may be tiny and so negative (geometry/refine.h) */
+    SORT_TIED,   /* the same, where some distances are known to be equal or nearly so */
+    SORT_SIGNED, /* the same, where some may be negative: inner products, or tiny distances */
     SORT_BY_ID,
 };
 
 NZ_INLINE enum sorting sorting_for(const struct nz_space *space) {
-    return refines_tiny(space) ? SORT_WITH_TINY : SORT_BY_DISTANCE;
+    return refines_tiny(space) || space->norm == NZ_PRODUCT ? SORT_SIGNED : SORT_BY_DISTANCE;
 }
 
 NZ_INLINE struct neighbours neighbours_from(struct neighbours list, size_t first) {
@@ -257,28 +257,28 @@ NZ_NOINLINE void sort_in_place(struct neighbours list, struct neighbours spare, 
     list.ids[count] = next_id;
 }
 
-/* Moves the tiny distances to the front, and sorts them by their magnified sums. */
-NZ_NOINLINE void sort_with_tiny(struct neighbours list, struct neighbours spare, size_t count,
-                                size_t keep) {
-    size_t tiny = 0;
+/* Moves the negative distances to the front, and sorts them as positive ones of the same order. */
+NZ_NOINLINE void sort_signed(struct neighbours list, struct neighbours spare, size_t count,
+                             size_t keep) {
+    size_t negative = 0;
     for (size_t i = 0; i < count; i++) {
         const real distance = list.distances[i];
         const uint32_t id = list.ids[i];
         if (distance >= 0)
             continue;
-        list.distances[i] = list.distances[tiny];
-        list.ids[i] = list.ids[tiny];
-        list.distances[tiny] = flip_tiny(distance);
-        list.ids[tiny++] = id;
+        list.distances[i] = list.distances[negative];
+        list.ids[i] = list.ids[negative];
+        list.distances[negative] = flip_tiny(distance);
+        list.ids[negative++] = id;
     }
-    sort_in_place(list, spare, tiny, nz_min(tiny, keep));
-    for (size_t i = 0; i < tiny; i++)
+    sort_in_place(list, spare, negative, nz_min(negative, keep));
+    for (size_t i = 0; i < negative; i++)
         list.distances[i] = flip_tiny(list.distances[i]);
-    if (keep > tiny)
-        sort_in_place(neighbours_from(list, tiny), spare, count - tiny, keep - tiny);
+    if (keep > negative)
+        sort_in_place(neighbours_from(list, negative), spare, count - negative, keep - negative);
 }
 
-NZ_INLINE bool any_tiny(struct neighbours list, size_t count) {
+NZ_INLINE bool any_negative(struct neighbours list, size_t count) {
     uint32_t negative = 0;
     for (size_t i = 0; i < count; i += LANES)
         negative |=
@@ -289,9 +289,9 @@ NZ_INLINE bool any_tiny(struct neighbours list, size_t count) {
 /* Sorts at least the first `keep` of `count` neighbours. The two lists may change places. */
 NZ_INLINE enum sorting sort_neighbours(struct neighbours *list, struct neighbours *spare,
                                        size_t count, size_t keep, enum sorting sorting) {
-    const bool may_be_tiny = sorting == SORT_WITH_TINY;
-    if (NZ_UNLIKELY(may_be_tiny) && any_tiny(*list, count)) {
-        sort_with_tiny(*list, *spare, count, keep);
+    const bool may_be_negative = sorting == SORT_SIGNED;
+    if (NZ_UNLIKELY(may_be_negative) && any_negative(*list, count)) {
+        sort_signed(*list, *spare, count, keep);
     } else if (count > RANK_MOST) {
         sorting = bucket_sort(*list, *spare, count, keep, sorting == SORT_BY_ID ? BY_ID : BY_VALUE,
                               sorting);
@@ -301,7 +301,7 @@ NZ_INLINE enum sorting sort_neighbours(struct neighbours *list, struct neighbour
         *spare = *list;
         *list = sorted;
     }
-    return may_be_tiny ? SORT_WITH_TINY : sorting;
+    return may_be_negative ? SORT_SIGNED : sorting;
 }
 
 #endif

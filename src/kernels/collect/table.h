@@ -5,6 +5,7 @@
 #include "kernels/collect/sort.h"
 #include "kernels/geometry/report.h"
 #include "kernels/nearest.h"
+#include "layout/values.h"
 
 NZ_INLINE const struct nz_nearest *nearest_of(const struct nz_question *question) {
     return question->parameters;
@@ -42,7 +43,9 @@ NZ_INLINE void write_row(const struct nz_question *question, struct nz_sink *sin
     size_t slot = 0;
     size_t i = 0;
     if (question->self == NZ_SELF_FIRST) {
-        distances[0] = 0;
+        distances[0] = NZ_UNLIKELY(question->space->norm == NZ_PRODUCT)
+                           ? (real)nz_own_product(question->ordered, query, NZ_REAL_BITS == 32)
+                           : 0;
         ids[slot++] = (int64_t)query;
     }
     if (question->self != NZ_SELF_UNKNOWN) {

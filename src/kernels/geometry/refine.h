@@ -39,6 +39,13 @@ NZ_INLINE real flip_tiny(real value) {
     return real_of(bits_of(-REAL_MAX) - bits_of(value));
 }
 
+/* The next number below a finite one. */
+NZ_INLINE real just_below(real value) {
+    if (value == 0)
+        return -REAL_TRUE_MIN;
+    return real_of(value > 0 ? bits_of(value) - 1 : bits_of(value) + 1);
+}
+
 NZ_INLINE bool refines_tiny(const struct nz_space *space) {
     return space->refine & NZ_REFINE_TINY;
 }

@@ -104,6 +104,10 @@ NZ_INLINE real bisect_limit(const struct nz_space *space, double radius, real_bi
 NZ_NOINLINE double limit_for(const struct nz_space *space, double radius) {
     if (radius == INFINITY)
         return REAL_MAX;
+    if (space->norm == NZ_PRODUCT) {
+        const real nearest = (real)fmax(fmin(radius, REAL_MAX), -REAL_MAX);
+        return nearest <= radius ? nearest : just_below(nearest);
+    }
     if (refines_tiny(space) && !reported_within(space, REAL_MIN, radius))
         return bisect_limit(space, radius, 0, bits_of(MOST_MAGNIFIED) + 1, true);
     const real_bits top = bits_of(REAL_MAX);

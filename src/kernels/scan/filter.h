@@ -1,160 +1,327 @@
 /* Rules points out by integer dot products of their codes. It never rules out a point whose
- * computed distance is within the limit; docs/filter.md has the proof. */
+ * computed distance is within the limit; docs/filter.md has the proof.
+ *
+ * The filter has its own units, those of the scaled rows. A query's reach is its limit in those
+ * units: a distance with its root taken, or minus an inner product. */
 #ifndef NZ_KERNELS_SCAN_FILTER_H
 #define NZ_KERNELS_SCAN_FILTER_H
 
 #include "kernels/scan.h"
-#include "kernels/scan/codes.h"
+#include "kernels/scan/bytes.h"
 
 /* As many as leave the sums in registers. */
 enum { FILTER_QUERIES = VECTOR_BYTES == 64 ? 8 : 4 };
 
 /* The terms of the test, for a group of queries. */
 struct filter {
-    /* For the last block: the part of each pair's test that does not depend on the limit. */
+    /* For the last block: the part of each pair's test that does not depend on a reach. */
     vfloat partials[NZ_SCAN_GROUP][2];
-    int32_t starts[NZ_SCAN_GROUP];      /* of the dot products: they undo the points' bias */
-    float weights[NZ_SCAN_GROUP];       /* -2 * step */
-    float error_factors[NZ_SCAN_GROUP]; /* -2 * (radius + error) */
-    float thresholds[NZ_SCAN_GROUP];    /* the terms that depend on the query alone */
-    float likely_below[NZ_SCAN_GROUP];  /* a partial below this is probably within the limit */
-    uint32_t survivors[NZ_SCAN_GROUP];  /* in the last block, a bit per point */
-    void *blocks;                       /* the codes of the queries */
+    /* For the last block, a bit per point: those that may be within the query's reach, and those
+     * that may have the query within theirs. */
+    uint32_t survivors[NZ_SCAN_GROUP], mirrored[NZ_SCAN_GROUP];
+    float weights[NZ_SCAN_GROUP]; /* of step * dot product */
+    float errors[NZ_SCAN_GROUP], bases[NZ_SCAN_GROUP];
+    float factors[NZ_SCAN_GROUP], thresholds[NZ_SCAN_GROUP];
+    vfloat point_factors[2], point_thresholds[2];
+
+    const struct nz_cloud *flat;
+    size_t count;
+    const char *queries; /* their blocks of codes */
+    size_t query_bytes;  /* of one such block */
+    float growth, floor; /* from an upper bound to a reach that allows for the formula's rounding */
+    real *block;         /* spare */
+    struct code_block *points; /* for blocks that have no stored codes */
 };
 
-/* Only a wide margin and long rows make it worth testing a survivor a second time. */
-NZ_INLINE bool keeps_partials(unsigned bits, size_t dims) {
-    return bits == 8 && dims >= 256;
+NZ_INLINE void filter_carve(struct filter *filter, const struct nz_cloud *flat,
+                            struct scratch *scratch) {
+    const bool makes_codes = flat->codes.coding && !flat->codes.blocks;
+    filter->block = block_carve(scratch, flat->dims);
+    filter->points =
+        carve(scratch, makes_codes, code_block_bytes(flat->dims + 2, flat->codes.coding));
 }
 
-NZ_INLINE void *filter_carve(const struct nz_cloud *flat, struct scratch *scratch, size_t queries) {
-    return carve(scratch, nz_ceil_div(queries, BLOCK),
-                 code_block_bytes(flat->dims, flat->codes.bits));
+NZ_INLINE const struct code_block *query_block(const struct filter *filter, size_t query) {
+    return (const struct code_block *)(filter->queries + query / BLOCK * filter->query_bytes);
 }
 
-/* Takes the queries from `first` on, which are in `block`. */
-NZ_INLINE void filter_take(struct filter *filter, const struct nz_cloud *flat, const real *block,
-                           size_t first) {
-    struct code_block *coded = code_block_at(filter->blocks, flat->dims, flat->codes.bits, first);
-    encode_block(flat, block, true, coded, filter->starts + first);
-    for (size_t i = 0; i < BLOCK; i++) {
-        filter->starts[first + i] *= flat->codes.bits == 8 ? -BYTE_BIAS : 0;
-        filter->weights[first + i] = -2 * coded->steps[i];
+/* No pair of coded rows is beyond these. */
+static const double most_distance = 0x1p50, most_product = 0x1p100;
+
+NZ_INLINE double clamped(double value, double most) {
+    return value < most ? value > -most ? value : -most : most;
+}
+
+/* The reach that holds every point whose plain sum is within `limit`. */
+NZ_INLINE float reach_of(const struct nz_cloud *flat, real limit) {
+    const double dims = (double)flat->dims;
+    const double scale = flat->codes.scale;
+    const double sum = limit + dims * REAL_MIN;
+    if (limit == NO_POINTS)
+        return -INFINITY;
+    if (!flat->codes.products)
+        return (float)clamped(sqrt(sum) * (1 + (dims + 8) * REAL_EPSILON + test_slack) * scale,
+                              most_distance);
+    const double product = clamped(sum * scale * scale, most_product);
+    return (float)(product + fabs(product) * test_slack);
+}
+
+/* `queries` are blocks that encode_queries has written. */
+NZ_INLINE void filter_start(struct filter *filter, const struct nz_cloud *flat, const void *queries,
+                            size_t count) {
+    filter->flat = flat;
+    filter->count = count;
+    filter->queries = queries;
+    filter->query_bytes = query_block_bytes(flat);
+    filter->growth = (float)(1 + (double)(flat->dims + 8) * REAL_EPSILON + test_slack);
+    filter->floor = 2 * reach_of(flat, 0);
+    for (size_t q = 0; q < count; q += INT_LANES) {
+        const struct code_block *coded = query_block(filter, q);
+        f_store(filter->weights + q,
+                f_load(coded->steps + q % BLOCK) * (flat->codes.products ? -1.0F : -2.0F));
+        f_store(filter->errors + q, f_load(coded->errors + q % BLOCK));
+        f_store(filter->bases + q, f_load(coded->bases + q % BLOCK));
     }
 }
 
-/* A negative limit lets nothing through. */
-static void filter_set_limit(struct filter *filter, const struct nz_cloud *flat, size_t query,
-                             real limit) {
-    const struct code_block *coded =
-        code_block_at(filter->blocks, flat->dims, flat->codes.bits, query);
-    const double error = coded->errors[query % BLOCK];
-    const double dims = (double)flat->dims;
-    const double radius =
-        sqrt(fabs(limit) + dims * REAL_MIN) * (1 + (dims + 8) * REAL_EPSILON) * flat->codes.scale;
-    /* No coded point is this far from a coded query. */
-    const double reach = radius + error < 0x1p50 ? radius + error : 0x1p50;
-    filter->likely_below[query] =
-        (float)((reach - error) * (reach - error) - coded->bases[query % BLOCK]);
-    filter->error_factors[query] = (float)(-2 * reach);
-    filter->thresholds[query] = limit < 0
-                                    ? -FLT_MAX
-                                    : (float)((reach * reach - error * error) * (1 + test_slack) -
-                                              coded->bases[query % BLOCK]);
+/* A row is ruled out unless partial + bases + factor * error < threshold, where the factor and the
+ * threshold are those of the end whose reach it is, and the error is the other end's. */
+struct test_terms {
+    vfloat factor, threshold;
+};
+
+NZ_INLINE struct test_terms terms_of(bool products, vfloat reach, vfloat error, vfloat base) {
+    const vint wants_any = reach > -INFINITY;
+    reach = f_select(wants_any, reach, f_splat(0));
+    const vfloat threshold = products ? reach : reach * (reach + 2 * error) * (1 + 2 * test_slack);
+    return (struct test_terms){products ? -error : -2 * (reach + error),
+                               f_select(wants_any, threshold - base, f_splat(-INFINITY))};
 }
 
-NZ_INLINE vint dot_step(const unsigned bits, vint sum, vint points, int32_t query) {
+/* `reaches` can be read in whole vectors. */
+NZ_INLINE void filter_set_reaches(struct filter *filter, const float *reaches) {
+    for (size_t q = 0; q < filter->count; q += INT_LANES) {
+        const struct test_terms terms =
+            terms_of(filter->flat->codes.products, f_load(reaches + q), f_load(filter->errors + q),
+                     f_load(filter->bases + q));
+        f_store(filter->factors + q, terms.factor);
+        f_store(filter->thresholds + q, terms.threshold);
+    }
+}
+
+/* For the test from the points' end. Their bases are in the partials already. */
+NZ_INLINE void filter_set_point_reaches(struct filter *filter, const struct code_block *points,
+                                        const float *reaches) {
+    for (size_t half = 0; half < 2; half++) {
+        const struct test_terms terms =
+            terms_of(filter->flat->codes.products, f_load(reaches + half * INT_LANES),
+                     f_load(points->errors + half * INT_LANES), f_splat(0));
+        filter->point_factors[half] = terms.factor;
+        filter->point_thresholds[half] = terms.threshold;
+    }
+}
+
+/* The codes of the block from row `first` on. They hold until the next call. */
+NZ_INLINE const struct code_block *codes_of_block(const struct filter *filter, size_t first) {
+    const struct nz_cloud *flat = filter->flat;
+    if (flat->codes.blocks)
+        return stored_codes(flat, first);
+    if (has_byte_rows(flat)) {
+        code_byte_rows(flat, first, filter->block, filter->points);
+    } else {
+        uint32_t rows[BLOCK];
+        load_block(flat, first, 1, rows, filter->block);
+        encode_block(flat, filter->block, BLOCK, flat->codes.bias, filter->points);
+    }
+    return filter->points;
+}
+
+NZ_INLINE vint dot_step(const enum nz_coding coding, vint sum, vint points, int32_t query) {
 #ifdef HAS_DOT8
-    if (bits == 8)
+    if (coding == NZ_CODES_8)
         return i_dot8(sum, points, (vint){0} + query);
 #endif
-    (void)bits;
+#ifdef HAS_DOT8_IN_HALVES
+    if (coding == NZ_CODES_7)
+        return i_dot8_in_halves(sum, points, (vint){0} + query);
+#endif
+    (void)coding;
     return i_dot16(sum, points, (vint){0} + query);
 }
 
-/* A bit for each point that may be within a query's limit. */
-NZ_INLINE uint32_t filter_test(const struct filter *filter, size_t query, vfloat partials,
-                               vfloat errors) {
-    return i_signs((vint)(f_fma(errors, f_splat(filter->error_factors[query]), partials) -
-                          filter->thresholds[query]));
-}
-
-NZ_INLINE void filter_tile(struct filter *filter, const unsigned bits, size_t dims, size_t first,
-                           const size_t count, const struct code_block *points, const bool keep) {
+/* The dot products of `count` queries with a block, over the words from `word` up to `end`. */
+NZ_INLINE void dot_words(const enum nz_coding coding, const int32_t *queries, const int32_t *starts,
+                         const size_t count, const struct code_block *points, size_t word,
+                         size_t end, vint sums[][2]) {
     /* With few queries there is too little work to hide the wait for memory. */
     const char *ahead = (const char *)points + 2048;
-    const struct code_block *queries = code_block_at(filter->blocks, dims, bits, first);
-    const size_t words = code_words(dims, bits);
-    vint dots[FILTER_QUERIES][2];
     NZ_UNROLL
     for (size_t q = 0; q < count; q++)
-        dots[q][0] = dots[q][1] = (vint){0} + filter->starts[first + q];
-    size_t word = 0;
+        sums[q][0] = sums[q][1] = (vint){0} + starts[q];
     do {
         const vint low = i_load(points->words[word]);
         const vint high = i_load(points->words[word] + INT_LANES);
-        const int32_t *codes = queries->words[word] + first % BLOCK;
         if (count < FILTER_QUERIES) {
             __builtin_prefetch(ahead + word * sizeof *points->words);
             __builtin_prefetch(ahead + word * sizeof *points->words + VECTOR_BYTES);
         }
         NZ_UNROLL
         for (size_t q = 0; q < count; q++) {
-            dots[q][0] = dot_step(bits, dots[q][0], low, codes[q]);
-            dots[q][1] = dot_step(bits, dots[q][1], high, codes[q]);
+            sums[q][0] = dot_step(coding, sums[q][0], low, queries[word * BLOCK + q]);
+            sums[q][1] = dot_step(coding, sums[q][1], high, queries[word * BLOCK + q]);
         }
-    } while (++word < words);
+    } while (++word < end);
+}
 
+NZ_INLINE void dot_tile(const enum nz_coding coding, const int32_t *queries, size_t words,
+                        const size_t count, const struct code_block *points, vint dots[][2]) {
+    const int32_t *starts = queries + words * BLOCK;
+    if (coding != NZ_CODES_7) {
+        dot_words(coding, queries, starts, count, points, 0, words, dots);
+        return;
+    }
+    const vint ones = (vint)((vhalves){0} + 1);
     NZ_UNROLL
-    for (size_t q = 0; q < count; q++) {
+    for (size_t q = 0; q < count; q++)
+        dots[q][0] = dots[q][1] = (vint){0};
+    for (size_t word = 0; word < words; word += RUN_WORDS, starts += BLOCK) {
+        vint halves[FILTER_QUERIES][2];
+        dot_words(coding, queries, starts, count, points, word, nz_min(word + RUN_WORDS, words),
+                  halves);
+        NZ_UNROLL
+        for (size_t q = 0; q < count; q++) {
+            dots[q][0] = i_dot16(dots[q][0], halves[q][0], ones);
+            dots[q][1] = i_dot16(dots[q][1], halves[q][1], ones);
+        }
+    }
+}
+
+NZ_INLINE void filter_tile(struct filter *restrict filter, const enum nz_coding coding,
+                           size_t words, size_t first, const size_t count,
+                           const struct code_block *restrict points, const bool both_ends) {
+    vint dots[FILTER_QUERIES][2];
+    dot_tile(coding, query_block(filter, first)->words[0] + first % BLOCK, words, count, points,
+             dots);
+    NZ_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        const size_t q = first + i;
         uint32_t survivors = 0;
+        uint32_t mirrored = 0;
         NZ_UNROLL
         for (size_t half = 0; half < 2; half++) {
             const size_t lane = half * INT_LANES;
-            const vfloat dot = __builtin_convertvector(dots[q][half], vfloat);
-            const vfloat partial =
-                f_fma(dot * f_load(points->steps + lane), f_splat(filter->weights[first + q]),
-                      f_load(points->bases + lane));
-            if (keep)
-                filter->partials[first + q][half] = partial;
-            survivors |= filter_test(filter, first + q, partial, f_load(points->errors + lane))
-                         << lane;
+            const vfloat dot = __builtin_convertvector(dots[i][half], vfloat);
+            const vfloat partial = f_fma(dot * f_load(points->steps + lane),
+                                         f_splat(filter->weights[q]), f_load(points->bases + lane));
+            filter->partials[q][half] = partial;
+            survivors |=
+                f_less(f_fma(f_load(points->errors + lane), f_splat(filter->factors[q]), partial),
+                       f_splat(filter->thresholds[q]))
+                << lane;
+            if (both_ends)
+                mirrored |= f_less(f_fma(f_splat(filter->errors[q]), filter->point_factors[half],
+                                         partial + filter->bases[q]),
+                                   filter->point_thresholds[half])
+                            << lane;
         }
-        filter->survivors[first + q] = survivors;
+        filter->survivors[q] = survivors;
+        if (both_ends)
+            filter->mirrored[q] = mirrored;
     }
 }
 
-NZ_INLINE void filter_tiles(struct filter *filter, const unsigned bits, size_t dims, size_t queries,
-                            const struct code_block *points, const bool keep) {
+NZ_INLINE void filter_tiles(struct filter *restrict filter, const enum nz_coding coding,
+                            const struct code_block *restrict points, const bool both_ends) {
+    const size_t words = code_words(filter->flat->dims, coding);
+    const size_t count = filter->count;
     size_t q = 0;
-    for (; q + FILTER_QUERIES <= queries; q += FILTER_QUERIES)
-        filter_tile(filter, bits, dims, q, FILTER_QUERIES, points, keep);
-    for (; q + 2 <= queries; q += 2)
-        filter_tile(filter, bits, dims, q, 2, points, keep);
-    if (q < queries)
-        filter_tile(filter, bits, dims, q, 1, points, keep);
+    for (; q + FILTER_QUERIES <= count; q += FILTER_QUERIES)
+        filter_tile(filter, coding, words, q, FILTER_QUERIES, points, both_ends);
+    for (; !both_ends && q + 2 <= count; q += 2)
+        filter_tile(filter, coding, words, q, 2, points, false);
+    if (!both_ends && q < count)
+        filter_tile(filter, coding, words, q, 1, points, false);
 }
 
-/* Sets `survivors` for the block from row `first` on. Returns a bit per query that has any. */
-NZ_INLINE uint64_t filter_block(struct filter *filter, const struct nz_cloud *flat, size_t queries,
-                                size_t first) {
-    const struct code_block *points =
-        code_block_at(flat->codes.blocks, flat->dims, flat->codes.bits, first);
-    if (keeps_partials(flat->codes.bits, flat->dims))
-        filter_tiles(filter, 8, flat->dims, queries, points, true);
-    else if (flat->codes.bits == 8)
-        filter_tiles(filter, 8, flat->dims, queries, points, false);
-    else
-        filter_tiles(filter, 16, flat->dims, queries, points, false);
-    uint64_t any = 0;
-    if (queries < INT_LANES) {
-        for (size_t q = 0; q < queries; q++)
-            any |= (uint64_t)(filter->survivors[q] != 0) << q;
-        return any;
+/* Sets `survivors` and, for both ends, `mirrored`. Both ends need a whole group of queries. */
+NZ_INLINE void filter_block(struct filter *filter, const struct code_block *points,
+                            const bool both_ends) {
+    switch (filter->flat->codes.coding) {
+#ifdef HAS_DOT8
+    case NZ_CODES_8:
+        filter_tiles(filter, NZ_CODES_8, points, both_ends);
+        break;
+#endif
+#ifdef HAS_DOT8_IN_HALVES
+    case NZ_CODES_7:
+        filter_tiles(filter, NZ_CODES_7, points, both_ends);
+        break;
+#endif
+    default:
+        filter_tiles(filter, NZ_CODES_16, points, both_ends);
     }
-    for (size_t q = 0; q < queries; q += INT_LANES)
-        any |= (uint64_t)i_signs(i_load(filter->survivors + q) != 0) << q;
-    return any & UINT64_MAX >> (64 - queries);
+}
+
+/* Goes through the pairs of a query and a lane that have a bit in `lanes[query]`. It takes one lane
+ * of each query in a round, as a loop over each query's lanes would end unpredictably. */
+struct survivors {
+    uint32_t *lanes;
+    uint64_t this_round, next_round; /* a bit per query */
+    size_t query, lane;
+};
+
+/* Only the `shown` lanes count. */
+NZ_INLINE struct survivors survivors_of(uint32_t *lanes, size_t count, uint32_t shown) {
+    uint64_t any = 0;
+    for (size_t q = 0; count < INT_LANES && q < count; q++)
+        any |= (uint64_t)((lanes[q] &= shown) != 0) << q;
+    for (size_t q = 0; count >= INT_LANES && q < count; q += INT_LANES) {
+        const vint kept = i_load(lanes + q) & (int32_t)shown;
+        i_store(lanes + q, kept);
+        any |= (uint64_t)i_signs(kept != 0) << q;
+    }
+    return (struct survivors){lanes, any & UINT64_MAX >> (64 - count), 0, 0, 0};
+}
+
+NZ_INLINE bool next_survivor(struct survivors *survivors) {
+    if (!survivors->this_round) {
+        if (!survivors->next_round)
+            return false;
+        survivors->this_round = survivors->next_round;
+        survivors->next_round = 0;
+    }
+    const size_t q = survivors->query = (size_t)__builtin_ctzll(survivors->this_round);
+    const uint32_t lanes = survivors->lanes[q];
+    survivors->this_round &= survivors->this_round - 1;
+    survivors->lane = nz_lowest_bit(lanes);
+    survivors->lanes[q] = lanes & (lanes - 1);
+    survivors->next_round |= (uint64_t)((lanes & (lanes - 1)) != 0) << q;
+    return true;
+}
+
+/* A pair is out of any reach below `lower`. A reach of `upper` holds it, and every pair that the
+ * formula may rank before it. */
+struct bounds {
+    float lower, upper;
+};
+
+/* For a query and a lane of the last block. */
+NZ_INLINE struct bounds bounds_of(const struct filter *filter, bool products,
+                                  const struct code_block *points, size_t q, size_t lane) {
+    const float estimate = ((const float *)filter->partials[q])[lane] + filter->bases[q];
+    const float own = filter->errors[q];
+    const float other = points->errors[lane];
+    if (NZ_UNLIKELY(estimate == -INFINITY))
+        return (struct bounds){products ? -(float)most_product : 0, INFINITY};
+    if (products)
+        return (struct bounds){estimate - own * other, estimate + own * other + filter->floor};
+    const float squares = own * own + other * other;
+    const float low = estimate + squares;
+    const float high =
+        low + 3 * test_slack * (filter->bases[q] + points->bases[lane] + 3 * squares);
+    const float margin = (own + other) * (1 + test_slack);
+    return (struct bounds){sqrtf(low > 0 ? low : 0) * (1 - test_slack) - margin,
+                           (sqrtf(high) + margin) * filter->growth + filter->floor};
 }
 
 #endif

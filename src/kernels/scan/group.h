@@ -4,57 +4,44 @@
 #define NZ_KERNELS_SCAN_GROUP_H
 
 #include "kernels/collect/offer.h"
-#include "kernels/scan/filter.h"
-
-/* Survivors of the filter that are probably beyond the limit wait here. Most are ruled out as the
- * limit falls, and are never measured. */
-enum { MOST_DEFERRED = 512 };
-struct deferred {
-    float partials[MOST_DEFERRED], errors[MOST_DEFERRED];
-    uint32_t rows[MOST_DEFERRED];
-};
-
-NZ_INLINE bool scan_defers(const struct nz_question *question) {
-    return question->kernels->collector.tighten &&
-           keeps_partials(question->points->codes.bits, question->space->dims);
-}
-
-struct scan_query {
-    real limit;     /* as the collector last gave it */
-    size_t waiting; /* rows that passed the filter and are yet to be measured */
-    uint32_t rows[OFFER_POINTS];
-    struct deferred *deferred;
-    size_t deferred_count;
-};
+#include "kernels/collect/sort.h"
+#include "kernels/scan/mutual.h"
 
 /* At the start of a worker's scratch. */
 struct scan {
     size_t count;
-    real *rows; /* the queries */
-    real *block;
-    void *state; /* the collector's */
+    size_t scanning; /* the first so many queries; the others have their candidates already */
+    real *rows;      /* the queries */
+    void *state;     /* the collector's */
     size_t ids[NZ_SCAN_GROUP];
+    uint32_t own_rows[NZ_SCAN_GROUP]; /* where the queries are the index's points */
+    real given_limits[NZ_SCAN_GROUP]; /* as the collector last gave them */
     real limits[NZ_SCAN_GROUP]; /* on the plain sums of points later than any offered so far */
+    real rough_limits[NZ_SCAN_GROUP]; /* likewise, on the rough sums of a periodic box */
+    real period_slack;
+
     struct filter filter;
+    char *codes; /* of the queries */
+    struct candidate_lists lists;
+    float reaches[NZ_SCAN_GROUP];
+    bool reaches_changed;
+    uint64_t crowded; /* a bit for each query whose candidates will probably all be measured */
     size_t unfiltered, back_off; /* blocks to measure in full: now, and after the next poor one */
-    struct scan_query queries[];
 };
 
 NZ_INLINE size_t scan_carve(const struct nz_question *question, size_t count, void *memory) {
-    const size_t dims = question->space->dims;
+    const struct nz_cloud *flat = question->points;
+    const size_t coded = flat->codes.coding ? count : 0;
     struct scratch scratch = {memory, 0};
     struct scan measured;
-    struct scan *scan = carve(&scratch, 1, sizeof *scan + count * sizeof *scan->queries);
+    struct scan *scan = carve(&scratch, 1, sizeof *scan);
     scan = scan ? scan : &measured;
-    scan->rows = carve(&scratch, count * dims, sizeof(real));
-    scan->block = block_carve(&scratch, dims);
-    scan->filter.blocks = filter_carve(question->points, &scratch, count);
+    scan->rows = carve(&scratch, count * flat->dims + LANES, sizeof(real));
+    filter_carve(&scan->filter, flat, &scratch);
+    scan->codes = carve(&scratch, nz_ceil_div(coded, BLOCK), query_block_bytes(flat));
+    scan->lists = plan_lists(question->wanted, flat->dims);
+    scan->lists.memory = carve(&scratch, coded, scan->lists.bytes);
     scan->state = carve(&scratch, question->kernels->collector.scratch(question, count), 1);
-    for (size_t q = 0; q < count; q++) {
-        struct deferred *deferred = carve(&scratch, scan_defers(question), sizeof *deferred);
-        if (memory)
-            scan->queries[q].deferred = deferred;
-    }
     return scratch.used;
 }
 
@@ -63,61 +50,110 @@ static size_t scan_scratch(const struct nz_question *question, size_t queries) {
 }
 
 /* The next unrooted distance below this one. */
-NZ_INLINE real just_below(real distance) {
-    if (distance == 0)
-        return NO_POINTS;
-    return real_of(distance > 0 ? bits_of(distance) - 1 : bits_of(distance) + 1);
+NZ_INLINE real next_nearer(const struct nz_space *space, real distance) {
+    return distance == 0 && space->norm != NZ_PRODUCT ? NO_POINTS : just_below(distance);
+}
+
+/* How far the rough differences of sum_roughly, in scan.h, can be from the exact ones in all. */
+NZ_INLINE real period_slack(const struct nz_space *space) {
+    double slack = 0;
+    for (size_t axis = 0; space->periods && axis < space->dims; axis++)
+        if (space->periods[axis].length < INFINITY)
+            slack += space->periods[axis].length * (4 * REAL_EPSILON) + 4 * REAL_TRUE_MIN;
+    return (real)slack;
+}
+
+/* A limit on rough sums that lets through all whose plain sum is within `limit`. */
+NZ_INLINE real rough_limit(const struct nz_space *space, real slack, real limit) {
+    const real dims = (real)space->dims;
+    const real growth = 1 + (2 * dims + 16) * REAL_EPSILON;
+    if (limit < 0 || space->norm != NZ_L2)
+        return (limit + slack) * growth;
+    const real distance = (real)sqrt(limit + dims * REAL_MIN) + slack;
+    return distance * distance * growth * growth + dims * REAL_MIN;
 }
 
 NZ_INLINE void scan_set_limit(const struct nz_question *question, struct scan *scan, size_t q,
                               struct nz_limit limit) {
-    const real distance = scan->queries[q].limit = (real)limit.distance;
+    const struct nz_space *space = question->space;
+    const real distance = scan->given_limits[q] = (real)limit.distance;
     const real plain =
-        plain_limit(question->space, limit.ties_lose ? just_below(distance) : distance);
-    if (plain != scan->limits[q] && question->points->codes.bits)
-        filter_set_limit(&scan->filter, question->points, q, plain);
+        plain_limit(space, limit.ties_lose ? next_nearer(space, distance) : distance);
+    if (plain == scan->limits[q])
+        return;
     scan->limits[q] = plain;
+    if (space->periods)
+        scan->rough_limits[q] = rough_limit(space, scan->period_slack, plain);
+    if (question->points->codes.coding) {
+        const float reach = reach_of(question->points, plain);
+        scan->reaches[q] = reach < scan->reaches[q] ? reach : scan->reaches[q];
+        scan->reaches_changed = true;
+    }
 }
 
 NZ_INLINE void code_queries(const struct nz_question *question, struct scan *scan) {
-    const size_t dims = question->space->dims;
-    for (size_t first = 0; first < scan->count; first += BLOCK) {
-        memset(scan->block, 0, dims * BLOCK * sizeof(real));
-        for (size_t i = 0; i < nz_min(BLOCK, scan->count - first); i++)
-            for (size_t axis = 0; axis < dims; axis++)
-                scan->block[axis * BLOCK + i] = scan->rows[(first + i) * dims + axis];
-        filter_take(&scan->filter, question->points, scan->block, first);
+    const struct nz_cloud *flat = question->points;
+    const struct nz_cloud queries = {
+        .count = scan->scanning, .dims = flat->dims, .coords = scan->rows, .row_type = REAL_TYPE};
+    for (size_t first = 0; first < queries.count; first += BLOCK) {
+        const size_t count = nz_round_up(nz_min(BLOCK, queries.count - first), INT_LANES);
+        for (size_t lane = 0; lane < count; lane += LANES) {
+            uint32_t rows[LANES];
+            for (size_t i = 0; i < LANES; i++)
+                rows[i] = (uint32_t)nz_min(first + lane + i, queries.count - 1);
+            load_lanes(&queries, rows, scan->filter.block + lane, BLOCK);
+        }
+        encode_queries(flat, scan->filter.block, count,
+                       (void *)(scan->codes + first / BLOCK * query_block_bytes(flat)));
+    }
+    filter_start(&scan->filter, flat, scan->codes, queries.count);
+    for (size_t q = 0; q < queries.count; q++)
+        candidates_start(&scan->lists, list_at(&scan->lists, q));
+}
+
+/* Takes those of the index's own rows that have their candidates already, or those that do not. */
+NZ_INLINE void take_own_rows(const struct nz_question *question, struct scan *scan, size_t first,
+                             size_t count, bool listed) {
+    const struct nz_cloud *own = question->ordered;
+    const struct mutual mutual = mutual_of(question);
+    for (size_t row = first; row < first + count; row++) {
+        if ((own->row_live && !own->row_live[row]) ||
+            listed != (question->candidates && list_is_whole(&mutual, row)))
+            continue;
+        load_row(own, row, scan->rows + scan->count * own->dims);
+        scan->own_rows[scan->count] = (uint32_t)row;
+        scan->ids[scan->count++] = nz_row_id(own, row);
     }
 }
 
 static void scan_start(const struct nz_question *question, struct nz_worker *worker, size_t first,
                        size_t queries) {
-    const struct nz_cloud *flat = question->points;
     const size_t dims = question->space->dims;
     scan_carve(question, queries, worker->scratch);
     struct scan *scan = worker->scratch;
-    scan->count = 0;
-    scan->unfiltered = scan->back_off = 0;
+    scan->count = scan->unfiltered = scan->back_off = 0;
+    scan->crowded = scan->lists.wanted ? 0 : UINT64_MAX;
+    scan->period_slack = period_slack(question->space);
     first += question->first_position;
-    for (size_t row = first; row < first + queries; row++) {
-        real *to = scan->rows + scan->count * dims;
-        if (question->rows)
-            memcpy(to, (const real *)question->rows + row * dims, dims * sizeof *to);
-        else if (!flat->row_live || flat->row_live[row])
-            load_row(flat, row, to);
-        else
-            continue;
-        scan->ids[scan->count++] = question->rows ? row : nz_row_id(flat, row);
+    if (question->rows) {
+        memcpy(scan->rows, (const real *)question->rows + first * dims,
+               queries * dims * sizeof(real));
+        for (; scan->count < queries; scan->count++)
+            scan->ids[scan->count] = first + scan->count;
+    } else {
+        take_own_rows(question, scan, first, queries, false);
     }
-    if (flat->codes.bits)
+    scan->scanning = scan->count;
+    if (question->candidates)
+        take_own_rows(question, scan, first, queries, true);
+    if (question->points->codes.coding)
         code_queries(question, scan);
     double limits[NZ_SCAN_GROUP];
     question->kernels->collector.start(question, scan->state, scan->ids, scan->count, limits);
-    for (size_t q = 0; q < scan->count; q++) {
-        scan->queries[q].waiting = scan->queries[q].deferred_count = 0;
-        scan->limits[q] = INFINITY; /* no limit is this, so the filter's is set */
+    for (size_t q = 0; q < NZ_SCAN_GROUP; q++)
+        scan->limits[q] = scan->reaches[q] = INFINITY; /* No limit is this, so each is set. */
+    for (size_t q = 0; q < scan->count; q++)
         scan_set_limit(question, scan, q, (struct nz_limit){limits[q], false});
-    }
 }
 
 /* The points that are offered together: OFFER_POINTS of a block. */
@@ -128,6 +164,15 @@ struct strip {
     uint32_t shown;
 };
 
+/* Those of the points that are no concern of a query, given who it is. */
+NZ_INLINE uint32_t excluded_ids(const struct nz_question *question, size_t query,
+                                const uint32_t *ids) {
+    const bool paired = question->self == NZ_SELF_PAIRED;
+    if (!paired && !(question->self == NZ_SELF_LEFT_OUT && question->space->norm == NZ_PRODUCT))
+        return 0;
+    return ids_between(ids, OFFER_POINTS, paired ? 0 : (uint32_t)query, (uint32_t)query);
+}
+
 /* Offers the chosen lanes, which are shown and whose plain sums are within the query's limit. */
 NZ_NOINLINE void scan_offer(const struct nz_question *question, struct scan *scan, size_t q,
                             vreal sums[OFFER_VECTORS], const struct strip *strip, uint32_t lanes) {
@@ -137,16 +182,17 @@ NZ_NOINLINE void scan_offer(const struct nz_question *question, struct scan *sca
         if (needs_refining(space, sums, OFFER_VECTORS, lanes))
             refine_sums(space, query_one(scan->rows + q * space->dims, 1),
                         query_lanes(strip->points, strip->stride), vectors, sums);
-        if (!(lanes &= lanes_within(sums, OFFER_VECTORS, scan->queries[q].limit)))
-            return;
+        lanes &= lanes_within(sums, OFFER_VECTORS, scan->given_limits[q]);
     }
     const uint32_t *row_ids = question->points->row_ids;
-    uint32_t ids[OFFER_POINTS];
+    uint32_t looked_up[OFFER_POINTS];
     for (size_t i = 0; row_ids && i < OFFER_POINTS; i++)
-        ids[i] = row_ids[strip->rows[lanes >> i & 1 ? i : 0]];
-    scan_set_limit(question, scan, q,
-                   question->kernels->collector.offer(question, scan->state, q, sums,
-                                                      row_ids ? ids : strip->rows, lanes));
+        looked_up[i] = row_ids[strip->rows[lanes >> i & 1 ? i : 0]];
+    const uint32_t *ids = row_ids ? looked_up : strip->rows;
+    if ((lanes &= ~excluded_ids(question, scan->ids[q], ids)))
+        scan_set_limit(
+            question, scan, q,
+            question->kernels->collector.offer(question, scan->state, q, sums, ids, lanes));
 }
 
 NZ_INLINE void offer_strip(const struct nz_question *question, struct scan *scan, size_t q,
@@ -154,16 +200,6 @@ NZ_INLINE void offer_strip(const struct nz_question *question, struct scan *scan
     const uint32_t lanes = lanes_within(sums, OFFER_VECTORS, limit) & strip->shown;
     if (lanes)
         scan_offer(question, scan, q, (vreal[OFFER_VECTORS]){sums[0], sums[1]}, strip, lanes);
-}
-
-static void scan_finish(const struct nz_question *question, struct nz_worker *workers,
-                        size_t count) {
-    const struct nz_collector *collector = &question->kernels->collector;
-    const struct scan *scan = workers->scratch;
-    for (size_t i = 1; i < count; i++)
-        collector->merge(question, scan->state, ((struct scan *)workers[i].scratch)->state);
-    collector->finish(question, scan->state, workers);
-    workers->answered += scan->count;
 }
 
 #endif

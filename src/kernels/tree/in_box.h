@@ -5,17 +5,19 @@
 #include "kernels/collect/mask.h"
 #include "kernels/geometry.h"
 #include "kernels/tree/walk.h"
+#include "layout/values.h"
 
 /* Those of `lanes` that are inside, among `count` points that lie `step` apart. */
-NZ_INLINE uint32_t inside_box(const struct nz_box_question *box, const coord *points, size_t count,
-                              size_t step, size_t axis_stride, uint32_t lanes) {
+NZ_INLINE uint32_t inside_box(const struct nz_box_question *box, const void *points,
+                              nearz_type type, size_t count, size_t step, size_t axis_stride,
+                              uint32_t lanes) {
     for (size_t axis = 0; axis < box->question->points->dims && lanes; axis++) {
         const struct nz_period *periods = box->question->space->periods;
         const double period = periods ? periods[axis].length : INFINITY;
         uint32_t above = 0;
         uint32_t below = 0;
         for (size_t i = 0; i < count; i++) {
-            const double stored = points[axis * axis_stride + i * step];
+            const double stored = nz_read_value(points, type, axis * axis_stride + i * step);
             const double value = stored < period / 2 ? stored : stored - period; /* exactly */
             above |= (uint32_t)(value >= box->low[axis]) << i;
             below |= (uint32_t)(value <= box->high[axis]) << i;
@@ -34,6 +36,7 @@ NZ_INLINE size_t write_ids(int64_t *to, size_t room, size_t count, const uint32_
 
 static size_t in_box_flat(const struct nz_box_question *box, int64_t *to, size_t room) {
     const struct nz_cloud *flat = box->question->points;
+    const size_t row_bytes = flat->dims * nz_type_bytes(flat->row_type);
     size_t count = 0;
     for (size_t first = 0; first < flat->count; first += NZ_LEAF) {
         const size_t size = nz_min(NZ_LEAF, flat->count - first);
@@ -41,8 +44,8 @@ static size_t in_box_flat(const struct nz_box_question *box, int64_t *to, size_t
         for (size_t i = 0; i < size; i++)
             ids[i] = (uint32_t)nz_row_id(flat, first + i);
         const uint32_t lanes =
-            inside_box(box, (const coord *)flat->coords + first * flat->dims, size, flat->dims, 1,
-                       shown_rows(box->question, first, size));
+            inside_box(box, (const char *)flat->coords + first * row_bytes, flat->row_type, size,
+                       flat->dims, 1, shown_rows(box->question, first, size));
         count = write_ids(to, room, count, ids, lanes);
     }
     return count;
@@ -62,10 +65,11 @@ static size_t in_box(const struct nz_box_question *box, int64_t *to, size_t room
     for (struct visit visit; walk_next(&walk, space, 0, false, &visit);) {
         const struct nz_node *node = visit.node;
         if (nz_is_leaf(node))
-            count =
-                write_ids(to, room, count, tree->ids + node->begin,
-                          inside_box(box, leaf_coords(tree, tree->dims, node), node->count, 1,
-                                     node->count, shown_in_leaf(box->question, node, UINT32_MAX)));
+            count = write_ids(to, room, count, tree->ids + node->begin,
+                              inside_box(box, leaf_coords(tree, tree->dims, node),
+                                         NZ_COORD_BITS == 32 ? NEARZ_FLOAT32 : NEARZ_FLOAT64,
+                                         node->count, 1, node->count,
+                                         shown_in_leaf(box->question, node, UINT32_MAX)));
         else
             walk_open(&walk, space, hull, node->children, 0);
     }

@@ -18,6 +18,8 @@ const struct nz_build_kernels NZ_EXPORTED(build) = {
     .fill_tree = fill_tree,
     .codes_scratch = codes_scratch,
     .plan_codes = plan_codes,
+    .codes_bytes = codes_bytes,
     .fill_codes = fill_codes,
+    .widen = widen_values,
 };
 #endif

@@ -12,6 +12,6 @@ NZ_QUESTIONS(DECLARE)
 #define ENTRY(name) .name = &NZ_EXPORTED(name),
 const struct nz_kernels NZ_EXPORTED(kernels) = {
 #if NZ_BUILDS
-    ENTRY(build)
+    ENTRY(build) ENTRY(scan)
 #endif
-        ENTRY(geometry) ENTRY(normals) ENTRY(scan) NZ_QUESTIONS(ENTRY)};
+        ENTRY(geometry) ENTRY(normals) NZ_QUESTIONS(ENTRY)};

@@ -90,7 +90,8 @@ static void judge_entries(const struct trial *trial, const nearz_lists *lists, s
     if (order != NEARZ_ORDER_DISTANCE)
         qsort(expected, count, sizeof *expected, compare_ids);
     for (size_t i = 0; i < count; i++)
-        CHECK_THAT(found[i].id == expected[i].id && !signbit(found[i].distance) &&
+        CHECK_THAT(found[i].id == expected[i].id &&
+                       (found[i].distance != 0 || !signbit(found[i].distance)) &&
                        (!lists->distances || found[i].distance == expected[i].distance),
                    "in order %d, entry %zu is %lld at %a, not %lld at %a", order, begin + i,
                    (long long)found[i].id, found[i].distance, (long long)expected[i].id,

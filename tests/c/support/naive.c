@@ -43,9 +43,23 @@ double gap_between(const struct request *request, size_t row, size_t id, size_t 
     return nearest_image(fmax(from, to), fmin(from, to), period, single);
 }
 
+static double minus_product(const struct request *request, size_t row, size_t id, bool single) {
+    const nearz_points *points = request->points;
+    const nearz_points *queries = request->queries ? request->queries : points;
+    double sum = 0;
+    for (size_t axis = 0; axis < points->dims; axis++) {
+        const double product = value_at(queries->data, queries->type, row * points->dims + axis) *
+                               value_at(points->data, points->type, id * points->dims + axis);
+        sum = rounded(sum - rounded(product, single), single);
+    }
+    return sum;
+}
+
 static double unrooted_between(const struct request *request, size_t row, size_t id, bool single,
                                double scale) {
     const nearz_metric metric = request->space.metric;
+    if (metric == NEARZ_METRIC_INNER_PRODUCT)
+        return minus_product(request, row, id, single);
     double sum = 0;
     for (size_t axis = 0; axis < request->points->dims; axis++) {
         const double gap = gap_between(request, row, id, axis) * scale;

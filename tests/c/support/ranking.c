@@ -71,7 +71,7 @@ struct ranking rank_points(struct space space, const nearz_points *points,
     const nearz_points from = {source->data, rows, source->dims, source->type};
     struct request request = query_request(points, &from, points->count + !points->count);
     request.space = space;
-    if (space.metric <= NEARZ_METRIC_CHEBYSHEV)
+    if (space.metric <= NEARZ_METRIC_CHEBYSHEV || space.metric == NEARZ_METRIC_INNER_PRODUCT)
         return (struct ranking){points, queries, naive_table(&request), NULL};
 
     const nearz_points wide =

@@ -14,8 +14,9 @@ struct ranking {
 
 bool is_live(const struct ranking *ranking, size_t id);
 
-/* L1, L2 and L-infinity come from the naive loop. The other metrics come from a search that can
- * prune nothing, of points in the result's type, and a sample is checked against a precise formula.
+/* L1, L2, L-infinity and inner products come from the naive loop. The other metrics come from a
+ * search that can prune nothing, of points in the result's type, and a sample is checked against a
+ * precise formula.
  */
 struct ranking rank_points(struct space space, const nearz_points *points,
                            const nearz_points *queries, size_t rows);

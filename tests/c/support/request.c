@@ -13,8 +13,8 @@ struct request query_request(const nearz_points *points, const nearz_points *que
 }
 
 nearz_table make_table(const struct request *request) {
-    const bool widened = request->queries && request->queries->type == NEARZ_FLOAT64;
-    const nearz_type type = widened ? NEARZ_FLOAT64 : request->points->type;
+    const nearz_points *queries = request->queries ? request->queries : request->points;
+    const nearz_type type = nearz_result_type(request->points->type, queries->type);
     const size_t slots = request->rows * request->k;
     return (nearz_table){allocate(slots, bytes_of(type)), allocate(slots, sizeof(int64_t)),
                          request->rows, request->k, type};
@@ -73,7 +73,7 @@ void check_same_row(const char *who, const nearz_table *found, size_t row,
         const double distance = value_at(found->distances, found->type, at);
         const double wanted = value_at(expected->distances, expected->type, expected_at);
         CHECK_THAT(found->ids[at] == expected->ids[expected_at] && distance == wanted &&
-                       !signbit(distance),
+                       !signbit(distance) == !signbit(wanted),
                    "%s, k = %zu: row %zu of %zu, rank %zu is %lld at %a, not %lld at %a", who,
                    found->k, row, found->rows, rank, (long long)found->ids[at], distance,
                    (long long)expected->ids[expected_at], wanted);

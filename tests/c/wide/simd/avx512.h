@@ -51,25 +51,6 @@ static inline vreal v_fma(vreal a, vreal b, vreal c) {
     return a * b + c;
 }
 
-static inline vfloat f_fma(vfloat a, vfloat b, vfloat c) {
-    return a * b + c;
-}
-
-static inline vint i_dot16(vint sum, vint a, vint b) {
-    for (int i = 0; i < INT_LANES; i++)
-        for (int shift = 0; shift < 32; shift += 16)
-            sum[i] += (int16_t)(a[i] >> shift) * (int16_t)(b[i] >> shift);
-    return sum;
-}
-
-#define HAS_DOT8
-static inline vint i_dot8(vint sum, vint a, vint b) {
-    for (int i = 0; i < INT_LANES; i++)
-        for (int shift = 0; shift < 32; shift += 8)
-            sum[i] += (uint8_t)(a[i] >> shift) * (int8_t)(b[i] >> shift);
-    return sum;
-}
-
 static inline vreal zip_from(vreal a, vreal b, int first) {
     vreal zipped = {0};
     for (int i = 0; i < LANES; i++)
