@@ -230,7 +230,8 @@ def as_case(family: Family, draw: Draw) -> Case:
     }
     return Case(
         str(draw),
-        draw.task,
+        # The drop-ins, like their originals, cannot leave a point itself out of a graph.
+        lambda: replace(draw.task(), include_self=issubclass(family.ours, (Scipy, ScikitLearn))),
         TARGET,
         question=draw.question,
         peers=[peer for peer in family.peers if not left_out.get(peer)],
