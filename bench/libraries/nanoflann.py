@@ -9,9 +9,10 @@ import numpy as np
 
 from bench import compiler
 from bench.libraries import nanoflann_build
-from bench.libraries.base import Library, leaf_size
+from bench.libraries.base import Library
 from bench.task import Array, Neighbors, Task
 
+LEAF_SIZE = 32  # of 10, 16, 32 and 48, the fastest or level with it in 2 to 6 dimensions
 C_TYPES = {"float32": "float", "float64": "double"}
 
 
@@ -44,9 +45,7 @@ class Nanoflann(Library):
         self.points = task.points  # The tree reads them in place, so they must outlive it.
         count, dimensions = self.points.shape
         self.shim = load_shim(self.points.dtype.name, dimensions, task.metric)
-        self.tree = self.shim.shim_build(
-            self._address(task.points), count, leaf_size(task), threads
-        )
+        self.tree = self.shim.shim_build(self._address(task.points), count, LEAF_SIZE, threads)
         weakref.finalize(self, self.shim.shim_free, self.tree)
 
     @classmethod

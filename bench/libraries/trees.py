@@ -1,6 +1,7 @@
 """The k-d trees that Python users install."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,16 +32,16 @@ class Quitefastmst(Library):
     def __init__(self, task: Task, threads: int) -> None:
         from quitefastmst import knn_euclid
 
-        self.search = knn_euclid
+        self.search = partial(knn_euclid, algorithm="kd_tree", max_leaf_size=64)
 
     def nearest(self, task: Task) -> Neighbors:
         if task.queries is not None or not task.include_self:
-            found: Neighbors = self.search(task.points, task.k, task.queries, "kd_tree")
+            found: Neighbors = self.search(task.points, task.k, task.queries)
             return found
         # It leaves each point itself out, so that column is put in front.
         shape = (len(task.points), task.k)
         distances, ids = np.zeros(shape, task.points.dtype), np.empty(shape, np.int64)
-        distances[:, 1:], ids[:, 1:] = self.search(task.points, task.k - 1, None, "kd_tree")
+        distances[:, 1:], ids[:, 1:] = self.search(task.points, task.k - 1)
         ids[:, 0] = np.arange(len(ids))
         return distances, ids
 
