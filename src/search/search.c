@@ -9,16 +9,34 @@ static unsigned wanted_threads(const struct nz_search *search) {
     return search->options.threads ? search->options.threads : search->index->options.threads;
 }
 
+/* Values in a task of widening: some tens of microseconds, most of it touching new pages. */
+enum { WIDENED_VALUES = 1 << 15 };
+
+struct widening {
+    nearz_points from; /* with each value as a row of its own */
+    double *to;
+};
+
+static void widen_part(void *context, size_t part, unsigned thread) {
+    (void)thread;
+    const struct widening *widening = context;
+    const size_t first = part * WIDENED_VALUES;
+    const nearz_points values = nz_points_from(
+        &widening->from, first, nz_min(WIDENED_VALUES, widening->from.count - first));
+    nz_convert(&values, NEARZ_FLOAT64, widening->to + first);
+}
+
 static bool widen_queries(struct nz_search *search) {
     const size_t values = search->queries.count * search->queries.dims;
     double *doubles = search->local_widened;
     if (values > NZ_LOCAL_VALUES &&
         !(doubles = search->widened = nz_alloc(values, sizeof *doubles)))
         return false;
-    nz_convert(&search->queries, NEARZ_FLOAT64, doubles);
+    struct widening widening = {{search->queries.data, values, 1, search->queries.type}, doubles};
     search->queries.data = doubles;
     search->queries.type = NEARZ_FLOAT64;
-    return true;
+    return nz_parallel(nz_search_team(search, values / 2), nz_ceil_div(values, WIDENED_VALUES),
+                       widen_part, &widening);
 }
 
 static nearz_status map_queries(struct nz_search *search) {

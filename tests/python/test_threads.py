@@ -28,6 +28,20 @@ def test_the_thread_count_changes_no_bit(engine, threads, rng):
         assert_same(together.query(queries, 9), alone.query(queries, 9))
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_queries_that_threads_share_are_all_widened_and_checked(threads, rng):
+    index = nearz.Index(np.vstack([np.zeros(3), rng.random((20, 3))]), threads=threads)
+    singles = rng.random((100_001, 3), np.float32)
+    queries = singles.astype(np.float64)
+    assert_same(index.query(singles), index.query(queries))
+    queries[-1] = [1e-200, 0, 0]
+    assert index.query(queries).distances[-1, 0] == 1e-200
+    queries[[50_000, 99_999], 1] = np.nan
+    with pytest.raises(nearz.RowError) as caught:
+        index.query(queries)
+    assert caught.value.row == 50_000
+
+
 def test_many_callers_share_one_index(engine, rng):
     points, batches = rng.random((300, 20)), rng.random((8, 90, 20))
     index = nearz.Index(points, engine=engine)
