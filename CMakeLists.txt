@@ -4,6 +4,11 @@ file(STRINGS include/nearz/nearz.h version_line REGEX "^#define NEARZ_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(nearz VERSION ${version} DESCRIPTION "Exact nearest neighbours" LANGUAGES C)
 
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM" OR CMAKE_C_SIMULATE_ID STREQUAL MSVC)
+  message(FATAL_ERROR "nearz needs GCC or Clang, which on Windows must target MinGW. "
+                      "MSVC can call the library but not compile it: see docs/installing.md")
+endif()
+
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT SKBUILD)
   set(standalone ON)
 else()
@@ -14,6 +19,8 @@ option(NEARZ_TESTS "Build the tests and the examples" ${standalone})
 option(NEARZ_CUDA "Build the CUDA back end" OFF)
 option(NEARZ_WERROR "Treat warnings as errors" OFF)
 set(NEARZ_INSTRUCTION_SETS "" CACHE STRING "Compile kernels for only these, such as avx2;avx512")
+set(NEARZ_KERNEL_OPTIMIZATION -O3 CACHE STRING "Kernels need optimizing even in a debug build")
+set(NEARZ_KERNELS_FROM "" CACHE PATH "Take the compiled kernels from this other build folder")
 set(NEARZ_SANITIZE "" CACHE STRING "A list for -fsanitize, such as address,undefined")
 if(standalone AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,14 +30,28 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(THREADS_PREFER_PTHREAD_FLAG ON)
-find_package(Threads REQUIRED)
+if(NOT WIN32)
+  set(THREADS_PREFER_PTHREAD_FLAG ON)
+  find_package(Threads REQUIRED)
+  set(system_libraries Threads::Threads m)
+endif()
+if(WIN32 AND standalone) # A program looks for its DLLs beside itself.
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
 include(GNUInstallDirs)
 
 # The exactness contract rests on the first two flags, so they come after the user's own.
 set(flags -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
           $<$<BOOL:${NEARZ_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
+if(WIN32 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # GCC aligns the stack to only 16 bytes on Windows, yet spills AVX registers with aligned moves
+  # (its bug 54412). The assembler makes those moves unaligned, which costs nothing where they fit.
+  list(APPEND flags -Wa,-muse-unaligned-vector-move)
+  # It also checks formats as Microsoft's old printf reads them, which _GNU_SOURCE has replaced.
+  list(APPEND flags -Wno-format)
+  add_link_options(-static) # so that none of MinGW's DLLs is needed
+endif()
 if(NEARZ_SANITIZE)
   list(APPEND flags -fsanitize=${NEARZ_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${NEARZ_SANITIZE})

@@ -21,13 +21,25 @@ static void *resize(void *array, size_t count, size_t size) {
     return array;
 }
 
+/* Reads a line of any length into `line`, which grows as needed. Returns 0 at the end. */
+static size_t read_line(FILE *file, char **line, size_t *room) {
+    size_t length = 0;
+    for (int c = 0; c != '\n' && (c = getc(file)) != EOF;) {
+        if (length + 1 >= *room)
+            *line = resize(*line, *room = 2 * *room + 256, 1);
+        (*line)[length++] = (char)c;
+        (*line)[length] = '\0';
+    }
+    return length;
+}
+
 static nearz_points read_points(FILE *file) {
     nearz_points points = {.type = NEARZ_FLOAT64};
     double *values = NULL;
     size_t used = 0;
     size_t room = 0;
     char *line = NULL;
-    for (size_t line_room = 0; getline(&line, &line_room, file) > 0;) {
+    for (size_t line_room = 0; read_line(file, &line, &line_room);) {
         const size_t start = used;
         char *rest = line + strspn(line, " \t\r\n");
         for (char *number = NULL; *rest && rest != number; rest += strspn(rest, ", \t\r\n")) {

@@ -8,8 +8,12 @@ endif()
 Python_add_library(_core MODULE ${stable_abi} WITH_SOABI ${sources})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE nearz::static)
-if(NOT APPLE)
+if(WIN32)
+  target_compile_definitions(_core PRIVATE MS_WIN64=) # Older Pythons define it for MSVC only.
+elseif(NOT APPLE)
   # Keeps this copy of the library apart from any other in the process.
-  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+  file(CONFIGURE OUTPUT exports.map
+       CONTENT "{ global: PyInit__core; nearz_python_binding; local: *; };")
+  target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 endif()
 install(TARGETS _core DESTINATION nearz)

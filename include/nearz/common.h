@@ -15,7 +15,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifndef NEARZ_API
+/* On Windows the library lists its exports in nearz.def, so one header serves any kind of linking.
+ */
+#if !defined(NEARZ_API) && defined(_WIN32)
+#define NEARZ_API
+#elif !defined(NEARZ_API)
 #define NEARZ_API __attribute__((visibility("default")))
 #endif
 

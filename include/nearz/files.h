@@ -1,5 +1,5 @@
 /* Saving and loading. A saved index opens on any machine and in any later release.
- * docs/file-format.md has the format. */
+ * docs/file-format.md has the format. On Windows, paths are UTF-8. */
 #ifndef NEARZ_FILES_H
 #define NEARZ_FILES_H
 

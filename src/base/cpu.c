@@ -9,26 +9,39 @@
 
 static const char *const names[NZ_ISA_COUNT] = {"sse2", "avx2", "avxvnni", "avx512"};
 
-/* For the features that not every compiler's builtin knows. `reg` counts from EAX. */
-static bool has_cpuid_bit(unsigned leaf, unsigned subleaf, unsigned reg, unsigned bit) {
-    unsigned regs[4] = {0};
-    return __get_cpuid_count(leaf, subleaf, regs, regs + 1, regs + 2, regs + 3) &&
-           regs[reg] >> bit & 1;
+/* The features come from the processor itself. __builtin_cpu_supports would depend on the
+ * compiler's run-time library, and zig's reports none for some processors. */
+enum cpuid_register { EAX, EBX, ECX, EDX };
+
+static bool has_bits(unsigned leaf, unsigned subleaf, enum cpuid_register which, unsigned bits) {
+    unsigned values[4] = {0};
+    return __get_cpuid_count(leaf, subleaf, values, values + 1, values + 2, values + 3) &&
+           (values[which] & bits) == bits;
 }
 
-/* The builtins also check that the operating system saves the wide registers. */
+enum { YMM_STATE = 0x06, ZMM_STATE = 0xe0, AVX_VNNI_BIT = 1 << 4 };
+
+/* Whether the operating system saves these registers, given as bits of XCR0, for each thread. */
+static bool saves(unsigned state) {
+    unsigned saved = 0;
+    __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+#ifdef __APPLE__
+    saved |= ZMM_STATE; /* macOS starts to save these when a thread first uses them. */
+#endif
+    return (saved & state) == state;
+}
+
 static bool runs(enum nz_isa isa) {
-    __builtin_cpu_init();
-    if (isa == NZ_AVX2)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-               __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma") &&
-               has_cpuid_bit(1, 0, 2, 29); /* F16C */
+    if (isa == NZ_SSE2)
+        return true;
+    if (!has_bits(1, 0, ECX, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) || !saves(YMM_STATE) ||
+        !has_bits(7, 0, EBX, bit_AVX2 | bit_BMI | bit_BMI2))
+        return false;
     if (isa == NZ_AVXVNNI)
-        return runs(NZ_AVX2) && has_cpuid_bit(7, 1, 0, 4);
+        return has_bits(7, 1, EAX, AVX_VNNI_BIT);
     if (isa == NZ_AVX512)
-        return runs(NZ_AVX2) && __builtin_cpu_supports("avx512f") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+        return has_bits(7, 0, EBX, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) &&
+               has_bits(7, 0, ECX, bit_AVX512VNNI) && saves(ZMM_STATE);
     return true;
 }
 

@@ -12,13 +12,27 @@ typedef uint64_t nz_float_mode;
 /* MXCSR. Its lowest six bits record exceptions, and are no part of the mode. */
 enum { NZ_STANDARD_MODE = 0x1f80 };
 
+/* MinGW's sine, arcsine and others compute on the x87 unit, which has a control word of its own. On
+ * Windows, the mode's upper half therefore says how that word differs from the standard one. */
+enum { NZ_STANDARD_X87_WORD = 0x37f };
+
 NZ_INLINE nz_float_mode nz_get_float_mode(void) {
-    return __builtin_ia32_stmxcsr() & ~0x3fU;
+    uint16_t x87_word = NZ_STANDARD_X87_WORD;
+#ifdef _WIN32
+    __asm__ volatile("fnstcw %0" : "=m"(x87_word));
+#endif
+    return (nz_float_mode)(x87_word ^ NZ_STANDARD_X87_WORD) << 32 |
+           (__builtin_ia32_stmxcsr() & ~0x3fU);
 }
 
 NZ_INLINE void nz_set_float_mode(nz_float_mode mode) {
     const uint32_t word = (uint32_t)mode;
     __asm__ volatile("ldmxcsr %0" : : "m"(word) : "memory");
+#ifdef _WIN32
+    /* Exceptions are cleared first, or one that the new word unmasks would trap later. */
+    const uint16_t x87_word = (uint16_t)(mode >> 32) ^ NZ_STANDARD_X87_WORD;
+    __asm__ volatile("fnclex\n\tfldcw %0" : : "m"(x87_word) : "memory");
+#endif
 }
 #else
 /* FPCR. */

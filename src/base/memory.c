@@ -13,6 +13,11 @@ enum {
      * More would refuse work that fits, and less would risk the process. */
     HEADROOM_BYTES = 3 * UNCHECKED_BYTES,
     HEADROOM_SHARE = 256,
+    /* A check takes about 0.1 ms, which would slow a build on many threads. So it also covers the
+     * next arrays, up to a share of what it found free, for less time than filling the rest takes.
+     */
+    ALLOWANCE_SHARE = 64,
+    ALLOWANCE_NANOSECONDS = 50 * 1000 * 1000,
     /* With more large arrays than this, some are forgotten. Nearly all have long been filled. */
     RESERVATIONS = 256,
 };
@@ -37,25 +42,30 @@ static size_t reserved_bytes(bool measured) {
     return sum;
 }
 
-static size_t free_less_headroom(void) {
-    const size_t bytes = nz_free_bytes();
-    return bytes - nz_min(bytes, HEADROOM_BYTES + bytes / HEADROOM_SHARE);
-}
+/* What may still be allocated without asking the system again, and until when. */
+static _Atomic ptrdiff_t allowance;
+static _Atomic uint64_t allowance_end;
 
-size_t nz_available_bytes(void) {
-    const size_t bytes = free_less_headroom();
-    return bytes - nz_min(bytes, reserved_bytes(true));
+static bool is_allowed(size_t bytes) {
+    return nz_now() < allowance_end && bytes <= PTRDIFF_MAX / 2 && allowance >= (ptrdiff_t)bytes &&
+           atomic_fetch_sub(&allowance, (ptrdiff_t)bytes) >= (ptrdiff_t)bytes;
 }
 
 /* Whether all that is reserved fits, with `more` bytes besides. */
 static bool reservations_fit(size_t more) {
-    const size_t bytes = free_less_headroom();
-    return more <= bytes &&
-           (reserved_bytes(false) <= bytes - more || reserved_bytes(true) <= bytes - more);
+    size_t bytes = nz_free_bytes();
+    bytes -= nz_min(bytes, HEADROOM_BYTES + bytes / HEADROOM_SHARE);
+    size_t needed = reserved_bytes(false);
+    if (more <= bytes && needed > bytes - more)
+        needed = reserved_bytes(true);
+    const bool fits = more <= bytes && needed <= bytes - more;
+    allowance = fits ? (ptrdiff_t)((bytes - more - needed) / ALLOWANCE_SHARE) : 0;
+    allowance_end = nz_now() + ALLOWANCE_NANOSECONDS;
+    return fits;
 }
 
 bool nz_memory_fits(size_t bytes) {
-    return bytes < UNCHECKED_BYTES || reservations_fit(bytes);
+    return bytes < UNCHECKED_BYTES || is_allowed(bytes) || reservations_fit(bytes);
 }
 
 /* Changes the first slot that holds `from`, and returns it, or NULL if there is none. */
@@ -78,7 +88,7 @@ bool nz_reserve(void *memory, size_t bytes) {
         slot->memory = memory;
     }
     slot->unbacked = slot->bytes = bytes;
-    if (reservations_fit(0))
+    if (is_allowed(bytes) || reservations_fit(0))
         return true;
     nz_unreserve(memory, bytes);
     return false;

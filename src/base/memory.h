@@ -16,11 +16,8 @@ void nz_free(void *memory);
 /* Moves the first `used` elements into an array of `count`. On failure `memory` stays valid. */
 void *nz_grow(void *memory, size_t used, size_t count, size_t size);
 
-/* The memory that the process can still fill, beyond what is reserved. This asks the operating
- * system, which takes tens of microseconds. */
-size_t nz_available_bytes(void);
-
-/* Whether so many more bytes would fit. A few megabytes are taken to fit without asking. */
+/* Whether the process could fill so many more bytes, beyond what is reserved. A few megabytes are
+ * taken to fit without asking the system. */
 bool nz_memory_fits(size_t bytes);
 
 /* Linux grants memory that it does not have, and kills the process that goes on to fill it. So an

@@ -67,7 +67,7 @@ void nz_affinity_set(const struct nz_affinity *affinity);
 unsigned nz_usable_cpus(void);
 
 /* The memory and swap that the process could still fill, given its container's limits. Callers want
- * nz_available_bytes() in memory.h, which allows for what is already promised. */
+ * nz_memory_fits() in memory.h, which allows for what is already promised. */
 size_t nz_free_bytes(void);
 
 /* How much of an allocated array nz_free_bytes() still counts as free. Linux takes a page only when

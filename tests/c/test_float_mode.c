@@ -8,7 +8,11 @@
 #include <stdlib.h>
 
 /* Rounding up, down and to zero; flushing subnormal numbers; and trapping on every exception. */
-#if defined(__x86_64__)
+#if defined(_WIN32)
+/* The upper halves do the same to the x87 unit. The third also cuts its precision to 24 bits. */
+static const nz_float_mode modes[] = {0x80000005f80, 0x40000003f80, 0xf0000007f80, 0x9fc0,
+                                      0x3d00000000};
+#elif defined(__x86_64__)
 static const nz_float_mode modes[] = {0x5f80, 0x3f80, 0x7f80, 0x9fc0, 0x0000};
 #else
 static const nz_float_mode modes[] = {1 << 22, 2 << 22, 3 << 22, 1 << 24, 3 << 24};

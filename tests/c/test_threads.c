@@ -10,7 +10,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { CALLERS = 6, SMALL_STACK = 256 << 10 };
@@ -147,9 +146,11 @@ static void *change_and_search(void *context) {
 
 static void a_read_write_lock_is_enough_for_changes(void) {
     for (nearz_engine engine = NEARZ_ENGINE_ZCURVE; engine <= NEARZ_ENGINE_SCAN; engine += 2) {
-        struct guarded guarded = {.lock = PTHREAD_RWLOCK_INITIALIZER};
+        struct guarded guarded;
+        CHECK(pthread_rwlock_init(&guarded.lock, NULL) == 0);
         open_job(&guarded.job, engine);
         run_callers(change_and_search, &guarded);
+        CHECK(pthread_rwlock_destroy(&guarded.lock) == 0);
         close_job(&guarded.job);
     }
 }
@@ -205,8 +206,10 @@ static void a_small_stack_is_enough(void) {
 }
 
 /* The sanitizers' own locks do not survive a fork among running threads. */
-#if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__) && !defined(TEST_EMULATED)
+#if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__) && !defined(TEST_EMULATED) &&  \
+    !defined(_WIN32)
 #define CAN_FORK
+#include <sys/wait.h>
 
 static void *keep_the_pool_busy(void *context) {
     const struct job *job = context;

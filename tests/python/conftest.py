@@ -22,6 +22,11 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and item.get_closest_marker("posix"):
+        pytest.skip("needs POSIX")
+
+
 @pytest.fixture(params=ENGINES)
 def engine(request):
     return request.param

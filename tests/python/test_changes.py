@@ -144,6 +144,7 @@ def test_a_callback_may_search_its_index_but_not_change_it(rng):
     assert index.add([0, 0]) == [50]
 
 
+@pytest.mark.posix
 def test_a_fork_beside_other_threads(run_python):
     """A child forgets their searches, and refuses an index that it caught half changed."""
     code = """

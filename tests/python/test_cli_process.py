@@ -101,6 +101,7 @@ def test_a_run_that_stops_midway_leaves_no_trace(
     assert left == ({output: "precious"} if existing else {})
 
 
+@pytest.mark.posix
 def test_replacing_a_file_keeps_its_mode_and_links(nearz):
     Path("real.csv").touch(0o600)
     Path("link.csv").symlink_to("real.csv")
@@ -110,6 +111,7 @@ def test_replacing_a_file_keeps_its_mode_and_links(nearz):
     assert Path("real.csv").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.posix
 def test_a_dangling_link_is_written_through_and_a_loop_is_refused(nearz):
     Path("link.csv").symlink_to("real.csv")
     Path("loop.csv").symlink_to("loop.csv")
@@ -118,7 +120,9 @@ def test_a_dangling_link_is_written_through_and_a_loop_is_refused(nearz):
     assert (nearz("graph a.csv -o loop.csv").status, Path("loop.csv").is_symlink()) == (3, True)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+@pytest.mark.skipif(
+    sys.platform == "win32" or os.geteuid() != 0, reason="only root can make another user's file"
+)
 def test_replacing_a_file_keeps_its_owner(nearz):
     Path("out.csv").touch()
     os.chown("out.csv", 12345, 23456)
@@ -138,6 +142,7 @@ def test_replacing_a_file_keeps_its_owner(nearz):
         "graph soft.csv -o a.csv",
     ],
 )
+@pytest.mark.posix
 def test_no_route_leads_from_an_input_to_the_output(nearz, monkeypatch, command):
     nearz("--version", a=TABLE, b=TABLE)
     os.link("a.csv", "hard.csv")

@@ -9,7 +9,7 @@ from digest import digest, spaces_digest
 
 DIGEST = "5461bdf5c0a57e4b"
 
-X86 = platform.machine() == "x86_64"
+X86 = platform.machine() in ("x86_64", "AMD64")
 REPORT = """
 import digest, nearz, oracle
 if nearz.instruction_set():

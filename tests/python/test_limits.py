@@ -59,7 +59,7 @@ def test_refusals_in_a_nearly_full_container(run_python, version):
         2: ["memory.max", "memory.current"],
     }
     code = f"""
-import os, pathlib, pickle, subprocess, nearz, nearz.scipy, numpy as np
+import os, pathlib, pickle, subprocess, time, nearz, nearz.scipy, numpy as np
 line = np.arange(8e6).reshape(-1, 1)
 index, small = nearz.Index(line), nearz.scipy.KDTree(line[:1300])
 groups = pathlib.Path("/sys/fs/cgroup")
@@ -72,6 +72,7 @@ for name, text in [("cgroup", "{"4:memory:/" if version == 1 else "0::/"}"), ("m
 limit, usage = (groups / name for name in {names[version]})
 limit.write_text(str(10**10))
 usage.write_text(str(10**10 - 80 * 10**6))
+time.sleep(0.1)  # nearz trusts a recent reading for 50 ms.
 calls = [
     lambda: nearz.Index(line),
     lambda: index.query(line[:1], 5 * 10**6),  # Either of its two arrays would fit alone.

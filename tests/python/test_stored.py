@@ -69,6 +69,7 @@ def test_files_of_every_version_open(name, mmap):
     assert np.array_equal(index.graph(3).ids, saved_files.build(name).graph(3).ids)
 
 
+@pytest.mark.posix
 def test_a_new_process_and_its_forked_child_load_a_wide_scan(path, run_python, rng):
     points = rng.random((2000, 500), np.float32)
     index = nearz.Index(points, engine="scan")

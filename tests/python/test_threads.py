@@ -1,6 +1,5 @@
 """Threads, fork, progress and Ctrl-C."""
 
-import os
 import signal
 import sys
 import threading
@@ -73,6 +72,7 @@ def test_threads_start_only_when_asked_for(run_python):
     assert started.split() == ["0", "2"]
 
 
+@pytest.mark.posix
 def test_a_forked_child_gets_the_same_answer(engine, run_python):
     status = run_python(
         "import os, signal, numpy, nearz\n"
@@ -122,7 +122,7 @@ def test_an_exception_from_progress_cancels_the_call(engine, rng):
 def test_ctrl_c_stops_a_search_and_leaves_the_index_usable(engine, threads, slow_points):
     index = nearz.Index(slow_points, engine=engine, threads=threads)
     reports = {}
-    timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.1, signal.raise_signal, (signal.SIGINT,))
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     try:
@@ -137,6 +137,7 @@ def test_ctrl_c_stops_a_search_and_leaves_the_index_usable(engine, threads, slow
 
 
 @pytest.mark.parametrize("call", ["Index(points, engine='kdtree', threads=1)", "scan.graph(3)"])
+@pytest.mark.posix
 def test_signals_are_handled_during_a_call_without_a_callback(call, run_python):
     """Signals that are left waiting merge, so the handler runs again only if the call polls."""
     outcome = run_python(

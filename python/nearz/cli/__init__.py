@@ -4,8 +4,10 @@ Only this module, `arguments` and `help` load before a command runs, so that `--
 in the options answer at once. None may import NumPy or pyarrow.
 """
 
+import errno
 import io
 import os
+import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,9 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        _drop_unwritten_output()
-        return CLOSED_PIPE
     except UsageError as error:
         return _fail(str(error), BAD_USAGE)
     except ValueError as error:
@@ -45,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), SYSTEM_FAILURE)
     except OSError as error:
         _drop_unwritten_output()
+        if _is_closed_pipe(error):
+            return CLOSED_PIPE
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}", SYSTEM_FAILURE)
     except (nearz.DeviceError, nearz.DeviceMemoryError) as error:
@@ -57,6 +58,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _fail(message: str, status: int) -> int:
     print(f"nearz: error: {message}", file=sys.stderr)
     return status
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to a pipe that has no reader as an invalid argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
+        return stat.S_ISFIFO(os.fstat(1).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def _drop_unwritten_output() -> None:
@@ -76,7 +84,8 @@ def _unwinding_on_termination() -> Iterator[None]:
         raise SystemExit(128 + number)
 
     # A signal that is ignored, as under nohup, stays so.
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    ending = signal.SIGTERM, signal.SIGBREAK if sys.platform == "win32" else signal.SIGHUP
+    numbers = [n for n in ending if signal.getsignal(n) == signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, stop)
     try:

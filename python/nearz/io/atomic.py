@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,9 +42,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 def copy_access(old: Path, new: Path) -> None:
     """Gives a replacement the mode of what it replaces, and its owner and group where allowed."""
     facts = old.stat()
-    for owner, group in ((-1, facts.st_gid), (facts.st_uid, -1)):  # Only root may give a file away.
-        with suppress(OSError):
-            os.chown(new, owner, group)
+    if sys.platform != "win32":
+        for owner, group in ((-1, facts.st_gid), (facts.st_uid, -1)):
+            with suppress(OSError):  # Only root may give a file away.
+                os.chown(new, owner, group)
     new.chmod(stat.S_IMODE(facts.st_mode))
 
 
