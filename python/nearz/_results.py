@@ -58,12 +58,12 @@ def as_lists(neighbors: Neighbors, missing: int) -> Lists:
     return Lists(np.append(0, found.sum(axis=1).cumsum()), ids[found], distances[found])
 
 
-def with_self(lists: Lists, ids: NDArray[np.int64], own: Floats | float) -> Lists:
-    """Put each of `ids` first in its own list, at the distance `own`."""
+def with_self(lists: Lists, ids: NDArray[np.int64], own: Floats | float, first: int = 0) -> Lists:
+    """Put each of `ids` first in its own list, at the distance `own`. The lists start at id `first`."""
     offsets, others, distances = lists
-    starts = offsets[ids]
+    starts = offsets[ids - first]
     return Lists(
-        offsets + np.searchsorted(ids, np.arange(len(offsets))),
+        offsets + np.searchsorted(ids, first + np.arange(len(offsets))),
         np.insert(others, starts, ids),
         None if distances is None else np.insert(distances, starts, own),
     )

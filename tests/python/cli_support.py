@@ -19,9 +19,14 @@ class Outcome(NamedTuple):
     def rows(self):
         """The lines below the header, with the four standard columns as numbers."""
         assert self.status == 0, self.err
-        header, *rows = csv.reader(io.StringIO(self.out))
+        header, *rows = cells(self.out)
         assert header[:4] == ["query", "rank", "neighbor", "distance"]
         return [(*map(int, row[:3]), float(row[3]), *row[4:]) for row in rows]
+
+
+def cells(text):
+    """The rows of CSV, with its header."""
+    return list(csv.reader(io.StringIO(text)))
 
 
 def edges(distances, ids):

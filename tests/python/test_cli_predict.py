@@ -1,12 +1,11 @@
 """`nearz classify` and `nearz regress`."""
 
-import csv
-import io
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from cli_support import cells
 from sklearn.datasets import load_iris
 from sklearn.metrics import mean_squared_error, r2_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -16,10 +15,6 @@ from sklearn.preprocessing import StandardScaler
 TRAIN = "u,kind,v\n0,ant,0\n1,ant,0\n10,=bee,0\n11,=bee,0\n3,=bee,0\n"
 
 
-def table(text):
-    return list(csv.reader(io.StringIO(text)))
-
-
 def words(text):
     return [line.split() for line in text.splitlines()]
 
@@ -27,7 +22,8 @@ def words(text):
 def test_leave_one_out_report(nearz):
     assert nearz("classify a.csv --label Kind -k 1", a=TRAIN).out == (
         "k = 1, leave-one-out\n"
-        "accuracy 0.8000 (4 of 5)\n\n"
+        "accuracy 0.8000 (4 of 5)\n"
+        "baseline: 0.6000 by always guessing the commonest class, =bee\n\n"
         "actual \\ predicted  =bee  ant\n"
         "=bee                   2    1\n"
         "ant                    0    2\n"
@@ -51,27 +47,32 @@ def test_a_test_file_is_scored_where_it_has_labels(nearz):
     assert "accuracy 0.5000 (1 of 2)" in outcome.out
     assert ["cat", "1", "0", "0"] in words(outcome.out)
     assert "1 row(s) without a label" in outcome.err
-    assert table(Path("c.csv").read_text()) == [
-        ["query", "prediction", "actual", "query_id"],
-        ["0", "ant", "ANT", "p"],
-        ["1", "'=bee", "", "q"],
-        ["2", "'=bee", "cat", "r"],
+    assert cells(Path("c.csv").read_text()) == [
+        ["query", "prediction", "actual", "query_id", "confidence", "name", "V", "KIND", "U"],
+        ["0", "ant", "ANT", "p", "1", "p", "0", "ANT", "0"],
+        ["1", "'=bee", "", "q", "1", "q", "0", "", "9"],
+        ["2", "'=bee", "cat", "r", "1", "r", "0", "cat", "9"],
     ]
 
 
 @pytest.mark.parametrize("test", ["v,u\n0,0.4\n", "0.4,0\n"])
 def test_without_labels_the_predictions_are_the_result(nearz, test):
     outcome = nearz("classify a.csv --label kind -k 1 b.csv", a=TRAIN, b=test)
-    assert table(outcome.out) == [["query", "prediction"], ["0", "ant"]]
+    assert [row[:2] for row in cells(outcome.out)] == [["query", "prediction"], ["0", "ant"]]
 
 
 def test_a_numeric_label_is_no_coordinate_and_skipped_rows_keep_their_numbers(nearz):
-    train = np.array([[0, 10], [np.nan, 9], [1, 10], [5, np.nan], [20, 9], [21, 9]])
+    train = np.array([[0, 10], [np.inf, 9], [1, 10], [5, np.nan], [20, 9], [21, 9]])
     command = "classify a.npy --label 2 -k 1 --skip-invalid -o"
-    assert words(nearz(f"{command} c.npz", a=train).out)[3][3:] == ["9", "10"]
+    assert words(nearz(f"{command} c.npz", a=train).out)[4][3:] == ["9", "10"]
     assert nearz(f"{command} c.parquet").status == 0
     labels = ["10", "10", "9", "9"]
-    expected = {"query": [0, 2, 4, 5], "prediction": labels, "actual": labels}
+    expected = {
+        "query": [0, 2, 4, 5],
+        "prediction": labels,
+        "actual": labels,
+        "confidence": [1] * 4,
+    }
     assert pq.read_table("c.parquet").to_pydict() == expected
     with np.load("c.npz") as arrays:
         assert {name: array.tolist() for name, array in arrays.items()} == expected
@@ -98,7 +99,7 @@ def test_regression_agrees_with_scikit_learn(nearz, rng, weights):
     for files, pair in cases.items():
         command = f"regress {files} --label 1 -k 3 --standardize --weights {weights} -o -"
         outcome = nearz(command, a=np.c_[y, x][:40], b=np.c_[y, x][40:])
-        assert [float(row[1]) for row in table(outcome.out)[1:]] == pytest.approx(pair[1])
+        assert [float(row[1]) for row in cells(outcome.out)[1:]] == pytest.approx(pair[1])
         assert f"RMSE {mean_squared_error(*pair) ** 0.5:.6g}\n" in outcome.err
         assert f"R^2 {r2_score(*pair):.4f}\n" in outcome.err
 
@@ -110,7 +111,7 @@ def test_regression_in_units_whose_squares_leave_float64(nearz, rng, power):
     command = "regress a.npy --label 1 -k auto --standardize"
     plain, scaled = (words(nearz(command, a=a).out) for a in (rows, np.ldexp(rows, power)))
     assert np.ldexp(float(scaled.pop(2)[1]), -power) == pytest.approx(float(plain.pop(2)[1]), 1e-5)
-    assert scaled == plain
+    assert scaled[:-1] == plain[:-1]
 
 
 def test_unseen_differences_do_not_split_a_class(nearz):
@@ -127,6 +128,9 @@ def test_targets_share_the_file_s_decimal_comma(nearz):
     ("command", "other", "status", "message"),
     [
         ("classify a.csv", "", 2, "--label"),
+        ("classify b.csv -o c.txt", "x,y\n1,?\n", 2, "--label"),
+        ("classify b.csv --label c", "x,c\n1,a\n2,NA\n", 1, "'NA' is not a label"),
+        ("regress a.csv --label kind", "", 1, "use nearz classify"),
         ("classify a.csv --label kind -k some", "", 2, "'some'"),
         ("classify a.csv --label kind -o c.npy", "", 2, "must end in"),
         ("classify a.csv --label u --columns u,v", "", 1, "cannot be a coordinate"),

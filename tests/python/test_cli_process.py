@@ -51,6 +51,7 @@ def test_a_plain_run_does_not_wake_pandas(tmp_path):
     (path := tmp_path / "a.csv").write_text(f"{TABLE}\n5,6\n")
     options = {"graph": "--id", "classify": "--label", "regress": "--label"}
     runs = [[command, str(path), option, "x"] for command, option in options.items()]
+    runs += [["join", str(path), str(path)], ["outliers", str(path), "--remove"]]
     assert "pandas" not in modules_after(*runs).split()
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from nearz import Classifier, Index, Regressor, plot
 
 GRID = np.array([(x, y) for x in range(4) for y in range(4)], float)
@@ -101,6 +103,61 @@ def test_scores(rng):
     assert axes.lines[1].get_xydata().tolist() == [[chosen.k, np.sqrt(chosen.scores.min())]]
 
 
+def keys(figure):
+    legend = figure.axes[0].get_legend()
+    pairs = zip(legend.texts, legend.legend_handles, strict=True)
+    return {text.get_text(): to_rgba(handle.get_color()) for text, handle in pairs}
+
+
+def dots(figure):
+    """The colour of each place in the top layer."""
+    layer = figure.axes[0].collections[-1]
+    colours = np.broadcast_to(layer.get_facecolors(), (len(layer.get_offsets()), 4))
+    return dict(zip(map(tuple, layer.get_offsets().tolist()), map(tuple, colours), strict=True))
+
+
+def test_clusters_and_outliers_have_their_legend_s_colours():
+    points = [(0, 0), (1, 0), (5, 5), (6, 5), (7, 5), (9, 0)]
+    figure = plot.clusters(points, [0, 0, 1, 1, 1, -1])
+    names = ["0 (2)"] * 2 + ["1 (3)"] * 3 + ["noise (1)"]
+    assert dots(figure) == dict(zip(points, map(keys(figure).get, names), strict=True))
+    figure = plot.outliers(points, [0, 0, 0, 0, 0, 1])
+    assert dots(figure) == {(9, 0): keys(figure)["outliers (1)"]}
+    assert list(keys(plot.clusters(points, [-1] * 6))) == ["noise (6)"]
+
+
+@pytest.mark.parametrize(("count", "last"), [(26, "25"), (45, "15 more")])
+def test_many_classes_have_a_colour_each(rng, count, last):
+    found = keys(plot.points(rng.random((900, 2)), np.arange(900) % count))
+    assert (list(found)[-1], len(set(found.values()))) == (last, min(count, 31))
+
+
+def test_a_measured_label_gets_a_colour_bar(rng):
+    picture, bar = plot.points(rng.random((50, 2)), rng.random(50), label="price").axes
+    assert (picture.get_legend(), bar.get_ylabel()) == (None, "price")
+
+
+def test_many_columns_are_projected(rng):
+    points = rng.normal(size=(100, 8)) / 2
+    points[:50, 4:] += 4
+    across = plot.points(points).axes[0].collections[0].get_offsets()[:, 0]
+    assert across[:50].min() > across[50:].max()
+    assert plot.points(points, dims=(0, 1)).axes[0].get_xlabel() == "coordinate 0"
+
+
+def test_a_map_has_a_true_aspect():
+    axes = plot.points([[59.9, 0], [60.1, 40]], geographic=True).axes[0]
+    assert (axes.get_aspect(), axes.get_xlabel()) == (pytest.approx(2), "longitude (degrees)")
+    assert plot.points(GRID * [100, 1], to_scale=True).axes[0].get_aspect() == 1
+
+
+def test_nothing_is_cut_off_at_the_edge(rng, tmp_path):
+    index = Index(rng.random((30_000, 2)) * [10, 3], metric="haversine")
+    plot.neighbors(index, [5, 1]).savefig(tmp_path / "a.png")
+    image = imread(tmp_path / "a.png")
+    assert image[[0, -1]].min() == image[:, [0, -1]].min() == 1
+
+
 def test_many_points_make_few_shapes(rng):
     index = Index(rng.random((100_000, 2)))
     assert plot.points(index).axes[0].images[0].get_array().sum() == 100_000
@@ -128,6 +185,9 @@ def test_degenerate_points(points):
         ("--show regions --label kind -k auto --standardize", "Decision regions"),
         ("--show regions --label c --regress", "Predictions, k = 5"),
         ("--show scores --label kind", "The best k"),
+        ("--show clusters --radius 9 --min-points 2", "1 cluster(s) among 40 points"),
+        ("--show outliers -k 3 --deviations 99", "0 outlier(s) among 40 points"),
+        ("--show regions --label c", "Predictions, k = 5"),
     ],
 )
 def test_each_picture_from_the_command_line(nearz, rng, options, title):
@@ -147,6 +207,7 @@ def test_png(nearz):
         ("--show neighbors", 2, "--query"),
         ("--query 1,2,3", 2, "needs 2 numbers"),
         ("--show cells --radius 0", 2, "--radius goes with"),
+        ("--show clusters", 2, "--radius"),
         ("--show regions", 2, "--label"),
         ("--axes 1,1", 2, "two of"),
         ("--view 1,0,0,1", 1, "left, right"),

@@ -4,10 +4,12 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from math import inf
+from typing import Any
 
 from nearz.cli.help import COMMANDS, FILES, OVERVIEW
 
 DEFAULT_K = 5
+NORMALS_K, OUTLIERS_K, DEVIATIONS = 30, 20, 2.0  # as Open3D's manual has them
 _METRICS = (
     "euclidean",
     "manhattan",
@@ -19,8 +21,18 @@ _METRICS = (
 )
 _UNITS = ("m", "km", "rad", "deg", "arcsec")
 _ENGINES = ("auto", "zcurve", "kdtree", "scan")
-_PICTURES = ("points", "neighbors", "graph", "zcurve", "cells", "regions", "scores")
-_NUMBER_LISTS = ("--query", "--view", "--radius")
+_PICTURES = (
+    "points",
+    "neighbors",
+    "graph",
+    "zcurve",
+    "cells",
+    "regions",
+    "scores",
+    "clusters",
+    "outliers",
+)
+_NUMBER_LISTS = ("--query", "--view", "--toward", "--radius")
 
 
 class UsageError(Exception):
@@ -45,10 +57,11 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser.set_defaults(
         queries=None, query_id=None, query_lat=None, query_lon=None, label=None, device="cpu"
     )
+    parser.set_defaults(ignore=(), categories=(), copies=module in ("join", "jobs"))
     parser.add_argument("points", metavar=operands.split()[0], help=FILES)
     add_options(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print no notes or progress")
-    _add_column_options(parser, two_files=name in ("query", "classify", "regress"))
+    _add_column_options(parser, two_files=name in ("query", "join", "classify", "regress"))
     _add_index_options(parser)
     _add_text_options(parser)
 
@@ -81,6 +94,7 @@ def _answer_without_command(word: str | None) -> int:
 def _add_search_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-k", type=_whole(1), help=f"how many neighbours to find (default: {DEFAULT_K})")
+    add("--radius", type=_at_least(-inf), metavar="R", help="all within R; with -k, the nearest")
     add("-o", "--output", default="-", metavar="FILE", help="a .csv, .parquet, .npz or .npy file")
     add("--device", choices=("cpu", "cuda"), metavar="NAME", help="cpu, or cuda for a GPU")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or local: for Parquet folders")
@@ -97,20 +111,76 @@ def _add_query_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("queries", metavar="QUERIES", help="the places to search from")
     _add_search_options(parser)
+
+
+def _add_copy_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    formats = "a .csv, .parquet, .npz, .ply, .las or .laz file (default: CSV on standard output)"
+    add("-o", "--output", default="-", metavar="FILE", help=formats)
+    add("--replace", action="store_true", help="drop old columns that are named like the new")
+
+
+def _add_join_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("queries", metavar="QUERIES", help="the rows to find a match for")
+    add("-k", type=_k_or("all"), default=1, help="matches for each row, or all (default: 1)")
+    add("--radius", type=_at_least(-inf), metavar="R", help="match only within R")
+    add("--mutual", action="store_true", help="match only rows that are nearest to each other")
+    _add_copy_options(parser)
+
+
+def _add_min_points(parser: argparse.ArgumentParser) -> None:
+    meaning = "how many within R, itself included, make a point a cluster's core (default: 1)"
+    parser.add_argument("--min-points", type=_whole(1), metavar="N", help=meaning)
+
+
+def _add_deviations(parser: argparse.ArgumentParser) -> None:
+    meaning = f"standard deviations above the mean that make an outlier (default: {DEVIATIONS:g})"
+    parser.add_argument("--deviations", type=_at_least(0), metavar="S", help=meaning)
+
+
+def _add_clusters_options(parser: argparse.ArgumentParser) -> None:
+    reach = "the longest step between points of a cluster"
+    parser.add_argument("--radius", type=_at_least(0), required=True, metavar="R", help=reach)
+    _add_min_points(parser)
+    _add_copy_options(parser)
+
+
+def _add_normals_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-k", type=_whole(1), help=f"the points to fit, its own included (default: {NORMALS_K})")
+    add("--radius", type=_at_least(0), metavar="R", help="fit all within R; with -k, the nearest")
+    add("--toward", type=_numbers, metavar="X,Y,Z", help="the place to face (default: upward)")
+    _add_copy_options(parser)
+
+
+def _add_outliers_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-k", type=_whole(1), help=f"how many neighbours to measure (default: {OUTLIERS_K})")
+    _add_deviations(parser)
+    add("--remove", action="store_true", help="leave the outliers out of the output")
+    _add_copy_options(parser)
+
+
+def _add_feature_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    columns: dict[str, Any] = {"type": _column_list, "default": (), "metavar": "A,B,..."}
+    add("--ignore", help="columns that are not features", **columns)
+    add("--categories", help="columns of numbers that are codes", **columns)
     add(
-        "--radius",
-        type=_at_least(-inf),
-        metavar="R",
-        help="all points within R; with -k, the nearest",
+        "--standardize",
+        action=argparse.BooleanOptionalAction,
+        help="whether to scale numbers to mean 0 and deviation 1 (default: what scores better)",
     )
 
 
 def _add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--label", metavar="COLUMN", help="the column to predict")
-    add("-k", type=_k_or_auto, help=f"a number of neighbours, or auto (default: {DEFAULT_K})")
+    add("-k", type=_k_or("auto"), help=f"a number of neighbours, or auto (default: {DEFAULT_K})")
     add("--max-k", type=_whole(1), default=50, metavar="K", help="the last k to try (default: 50)")
-    add("--standardize", action="store_true", help="scale each column to mean 0 and deviation 1")
+    _add_feature_options(parser)
+    add("--classes", action="store_true", help="the labels are classes, even if they look measured")
     add(
         "--weights",
         choices=("uniform", "distance"),
@@ -123,13 +193,16 @@ def _add_predict_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("queries", nargs="?", metavar="TEST", help="the rows to predict, with or without labels")
     _add_model_options(parser)
-    add("-o", "--output", metavar="FILE", help="write the predictions: .csv, .parquet, .npz or -")
+    add("-o", "--output", metavar="FILE", help="write the predictions: - or a file, as for join")
 
 
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="FILE", help="the .nearz file to write")
     add("--label", metavar="COLUMN", help="labels to keep, for classify and regress")
+    _add_feature_options(parser)
+    add("--keep-columns", action="store_true", help="keep the whole table, for join to carry")
+    parser.set_defaults(k=None, weights="uniform")  # The scaling is chosen for these.
 
 
 def _add_info_options(parser: argparse.ArgumentParser) -> None:
@@ -143,7 +216,9 @@ def _add_plot_options(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="FILE", help="a .png, .svg or .pdf file")
     add("--show", choices=_PICTURES, metavar="PICTURE", help=", ".join(_PICTURES))
     add("--query", type=_numbers, metavar="X,Y,...", help="show the neighbours of this place")
-    add("--radius", type=_at_least(-inf), metavar="R", help="those within R of it")
+    add("--radius", type=_at_least(-inf), metavar="R", help="of the search, or of the clusters")
+    _add_min_points(parser)
+    _add_deviations(parser)
     add("--axes", type=_column_list, metavar="A,B", help="the two coordinates to draw")
     add("--view", type=_numbers, metavar="X0,X1,Y0,Y1", help="the part to draw")
     _add_model_options(parser)
@@ -154,6 +229,10 @@ def _add_plot_options(parser: argparse.ArgumentParser) -> None:
 _COMMANDS = {
     "graph": ("search", _add_graph_options),
     "query": ("search", _add_query_options),
+    "join": ("join", _add_join_options),
+    "clusters": ("jobs", _add_clusters_options),
+    "normals": ("jobs", _add_normals_options),
+    "outliers": ("jobs", _add_outliers_options),
     "classify": ("predict", _add_predict_options),
     "regress": ("predict", _add_predict_options),
     "build": ("indexes", _add_build_options),
@@ -170,7 +249,8 @@ def _add_column_options(parser: argparse.ArgumentParser, *, two_files: bool) -> 
         default=(),
         metavar="A,B,...",
         help="the coordinates, as in x,y or 2-4 (default: what the file declares, else latitude "
-        "and longitude, x, y and z, or RA and Dec, else all numbers but ids and labels)",
+        "and longitude, x, y and z, or RA and Dec, else all numbers but ids and labels; to "
+        "predict from, all columns but ids and the label)",
     )
     add("--lat", metavar="COLUMN", help="latitude in degrees")
     add("--lon", metavar="COLUMN", help="longitude in degrees")
@@ -199,6 +279,7 @@ def _add_index_options(parser: argparse.ArgumentParser) -> None:
     add("--p", type=_at_least(1), help="the power of the minkowski metric, from 1 to inf")
     units = f"for haversine: {', '.join(_UNITS)} (default: m, or deg for RA and Dec)"
     add("--unit", type=str.lower, choices=_UNITS, metavar="NAME", help=units)
+    add("--box", type=_lengths, metavar="L,...", help="periodic lengths: one, or one for each axis")
     add("--engine", choices=_ENGINES, default="auto", metavar="NAME", help=", ".join(_ENGINES))
     add("--threads", type=_whole(1), metavar="N", help="default: all available CPUs")
 
@@ -233,8 +314,15 @@ def _at_least(least: float) -> Callable[[str], float]:
     return number
 
 
-def _k_or_auto(text: str) -> int | str:
-    return text if text == "auto" else _whole(1)(text)
+def _k_or(word: str) -> Callable[[str], int | str]:
+    return lambda text: text if text == word else _whole(1)(text)
+
+
+def _lengths(text: str) -> list[float]:
+    lengths = _numbers(text)
+    if not all(0 <= length < inf for length in lengths) or not any(lengths):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of lengths, such as 10 or 5,5,0")
+    return lengths
 
 
 def _numbers(text: str) -> list[float]:

@@ -50,12 +50,7 @@ def graph(arguments: Namespace) -> None:
 
 def query(arguments: Namespace) -> None:
     """Writes the points that are nearest to each query."""
-    if arguments.radius is not None and arguments.k is None:
-        raise UsageError("with --scheduler, --radius needs -k")
-    radius = math.inf if arguments.radius is None else arguments.radius
-    _run(
-        arguments, lambda *both, **options: nearz.dask.query(*both, max_distance=radius, **options)
-    )
+    _run(arguments, nearz.dask.query)
 
 
 def _run(arguments: Namespace, search: Callable[..., nearz.dask.Neighbors]) -> None:
@@ -80,7 +75,9 @@ def _run(arguments: Namespace, search: Callable[..., nearz.dask.Neighbors]) -> N
         ]
         inputs += [_array(client, arguments, source, files) for files in folders[1:]]
         k = min(arguments.k or DEFAULT_K, max(len(inputs[0]), 1))
-        found = search(*inputs, k=k, metric=source.metric, p=arguments.p, unit=source.unit)
+        space = {"metric": source.metric, "p": arguments.p, "unit": source.unit, "box": source.box}
+        radius = math.inf if arguments.radius is None else arguments.radius
+        found = search(*inputs, k=k, max_distance=radius, **space)
         unit = f" in {source.unit}" if source.unit else ""
         console.note(f"{source.metric} distance{unit}, {len(client.nthreads())} worker(s)")
 
@@ -100,6 +97,8 @@ def _run(arguments: Namespace, search: Callable[..., nearz.dask.Neighbors]) -> N
 def _check(arguments: Namespace) -> None:
     if arguments.output == "-":
         raise UsageError("--scheduler writes a folder of Parquet files; name it with -o")
+    if arguments.radius is not None and arguments.k is None:
+        raise UsageError("with --scheduler, --radius needs -k")
     given = {
         "--id": arguments.id is not None,
         "--query-id": arguments.query_id is not None,
@@ -185,11 +184,11 @@ def _understand(arguments: Namespace, path: str) -> Source:
     """Chooses the columns and the metric as for one file, and leaves its rows behind."""
     source = read_source(_with(arguments, points=path), Console(quiet=True))
     origin = replace(source.origin, rows=Rows(0))
-    return Source(origin, source.coordinates()[:0].copy(), source.metric, source.unit)
+    return replace(source, origin=origin, content=source.coordinates()[:0].copy())
 
 
 def _read(arguments: Namespace, source: Source, path: str) -> NDArray[Any]:
-    return read_queries(_with(arguments, queries=path), Console(quiet=True), source).coordinates
+    return read_queries(_with(arguments, queries=path), Console(quiet=True), source).coordinates()
 
 
 def _write(path: str, first: int, distances: NDArray[Any], ids: NDArray[Any]) -> None:

@@ -10,12 +10,16 @@ _BAR_DELAY = 0.5  # seconds; quicker work needs no bar
 class Console:
     """Notes and progress, or nothing when `quiet`."""
 
-    def __init__(self, *, quiet: bool) -> None:
-        self._quiet = quiet
+    def __init__(self, *, quiet: bool, notes: bool = True) -> None:
+        self._quiet, self._notes = quiet, notes and not quiet
+
+    def without_notes(self) -> "Console":
+        """For trial runs, whose notes would only confuse."""
+        return Console(quiet=self._quiet, notes=False)
 
     def note(self, message: str) -> None:
         """Prints one line."""
-        if not self._quiet:
+        if self._notes:
             print(f"nearz: {message}", file=sys.stderr)
 
     @contextmanager

@@ -11,7 +11,11 @@ the globe, in metres, and RA and Dec on the sky, in degrees; see --unit."""
 _PREDICTIONS = """\
 Prints {}.
 Without TEST, each row is predicted from the others (leave-one-out). If TEST
-has no labels, its predictions are printed as CSV instead."""
+has no labels, its predictions are printed as CSV instead. All columns but the
+label and ids are features: text is a category, and blanks are filled in."""
+_COPY = """\
+The output is the rows of {}, whole and in order, with these columns added:
+{}"""
 
 # The operands, a summary, details and examples.
 COMMANDS = {
@@ -35,26 +39,60 @@ COMMANDS = {
   nearz query stops.csv homes.csv --radius 500 -k 3  at most 3 of them
   echo 1.5,2.5 | nearz query points.csv -            one query from a pipe""",
     ),
+    "join": (
+        "POINTS QUERIES",
+        "add to each row of QUERIES the columns of its nearest row in POINTS",
+        _COPY.format("QUERIES", "distance, and all of POINTS'. They are empty without a match."),
+        """\
+  nearz join stops.csv homes.csv -o homes_with_stop.csv
+  nearz join stops.csv homes.csv --radius 500 -k all    a row for each stop in reach
+  nearz join gaia.parquet mine.csv --radius 1 --unit arcsec --mutual""",
+    ),
+    "clusters": (
+        "POINTS --radius R",
+        "group the points that are linked by short steps (DBSCAN)",
+        _COPY.format("POINTS", "cluster, which counts from 0 and is -1 for noise."),
+        """\
+  nearz clusters trees.laz --radius 0.5 --min-points 10 -o grouped.laz
+  nearz clusters galaxies.npy --radius 0.2 --box 100    friends-of-friends""",
+    ),
+    "normals": (
+        "POINTS",
+        "estimate the direction of the surface at each point",
+        _COPY.format("POINTS", "nx, ny, nz and curvature, from a plane through its neighbours."),
+        """\
+  nearz normals scan.ply -o with_normals.ply
+  nearz normals scan.pcd -k 30 --radius 0.1 --toward 0,0,0 -o with_normals.ply""",
+    ),
+    "outliers": (
+        "POINTS",
+        "mark or remove the points that are far from their neighbours",
+        _COPY.format("POINTS", "mean_distance, to the k nearest, and outlier, which is 1 or 0."),
+        """\
+  nearz outliers scan.laz --remove -o clean.laz
+  nearz outliers readings.csv -k 8 --deviations 3""",
+    ),
     "classify": (
         "TRAIN [TEST] --label COLUMN",
         "predict a label by the vote of the nearest rows",
         _PREDICTIONS.format("the accuracy and a confusion table"),
         """\
   nearz classify iris.data --label 5 -k auto
-  nearz classify known.csv new.csv --label kind --standardize -o predicted.csv""",
+  nearz classify known.csv new.csv --label kind --ignore notes -o predicted.csv""",
     ),
     "regress": (
         "TRAIN [TEST] --label COLUMN",
         "predict a number by the mean of the nearest rows",
         _PREDICTIONS.format("RMSE and R^2"),
         """\
-  nearz regress sales.csv --label price -k auto --standardize
+  nearz regress sales.csv --label price -k auto
   nearz regress gauges.csv towns.csv --label rain --weights distance""",
     ),
     "build": (
         "POINTS -o FILE.nearz",
         "save an index, for the other commands to use in place of the points",
-        "The file keeps the metric, the column names, the row numbers, --id and --label.",
+        "The file keeps the metric, the column names, the row numbers, --id and --label.\n"
+        "With --label, the columns are prepared as for classify and regress.",
         """\
   nearz build stops.csv --id name -o stops.nearz
   nearz query stops.nearz homes.csv -k 1""",
@@ -70,13 +108,15 @@ COMMANDS = {
     ),
     "plot": (
         "POINTS -o PICTURE",
-        "draw the points, a search, the index or a classifier",
+        "draw the points, a search, the index, clusters or a classifier",
         """\
   points     the points, coloured by --label if it is given (the default)
   neighbors  the neighbours of --query, and its search ball
   graph      an edge from each point to its k nearest
   zcurve     the Z-curve through the points
   cells      the cells of the k-d tree
+  clusters   the clusters for --radius and --min-points
+  outliers   the outliers for -k and --deviations
   regions    what each place would be predicted as, for --label
   scores     the leave-one-out score against k, for --label""",
         """\

@@ -11,6 +11,7 @@ import nearz
 from nearz.cli.arguments import UsageError
 from nearz.cli.console import Console
 from nearz.cli.inputs import build_index, describe_metric, read_source
+from nearz.cli.model import is_continuous, with_scaling
 from nearz.cli.outputs import output_suffix
 from nearz.cli.reports import aligned
 from nearz.io.saved import Origin, save_index
@@ -24,10 +25,17 @@ def build(arguments: Namespace) -> None:
     output_suffix(arguments, [".nearz"])
     os.stat(os.path.dirname(arguments.output) or ".")  # A wrong folder fails before the work.
     console = Console(quiet=arguments.quiet)
-    source = read_source(arguments, console, numeric_label=None)
+    labelled = arguments.label is not None
+    source = read_source(
+        arguments, console, numeric_label=None, features=labelled, whole=arguments.keep_columns
+    )
+    if labelled and len(source.content):
+        source = with_scaling(arguments, console, source, numeric=is_continuous(source.origin.rows))
+    elif arguments.standardize or arguments.ignore or arguments.categories:
+        raise UsageError("--standardize, --ignore and --categories go with --label")
     index = build_index(arguments, console, source)
     with console.counting("saving") as progress:
-        save_index(index, source.origin, arguments.output, progress)
+        save_index(index, source.origin, arguments.output, progress, source.table)
     console.note(f"wrote {arguments.output}, {os.path.getsize(arguments.output):,} bytes")
 
 

@@ -16,12 +16,13 @@ from nearz.cli.console import Console
 from nearz.cli.outputs import refuse_output_onto_input
 from nearz.io import names
 from nearz.io.arrow import release_memory
-from nearz.io.columns import Choice, counterpart, find, select, select_like
+from nearz.io.columns import Choice, counterpart, find, select, select_features, select_like
 from nearz.io.errors import InputError
 from nearz.io.evidence import Selection, is_sky
+from nearz.io.features import Preparation
 from nearz.io.formats import is_saved_index, open_table
 from nearz.io.points import BadRowError, Points, extract
-from nearz.io.saved import Origin, load_index
+from nearz.io.saved import Origin, load_index, remains
 from nearz.io.table import Heading, Kind, Table, TextOptions
 
 _UNIT_NAMES = {"m": "metres", "km": "km", "rad": "radians", "deg": "degrees", "arcsec": "arcsec"}
@@ -29,33 +30,52 @@ _UNIT_NAMES = {"m": "metres", "km": "km", "rad": "radians", "deg": "degrees", "a
 
 @dataclass(frozen=True)
 class Source:
-    """A command's first file: points that are yet to be indexed, or a saved index."""
+    """A file's points, which are yet to be indexed, or a saved index."""
 
     origin: Origin
     content: "NDArray[Any] | nearz.Index"
     metric: str
     unit: Unit | None  # of haversine's distances
+    box: NDArray[np.float64] | None
+    table: Table | None = None  # for a command that writes its cells back
+
+    @property
+    def axes(self) -> list[str]:
+        """The titles of the coordinates, unless they are angles."""
+        return [] if self.metric == "haversine" else self.origin.titles
 
     def coordinates(self) -> NDArray[Any]:
         return self.content.points() if isinstance(self.content, nearz.Index) else self.content
 
 
 def read_source(
-    arguments: Namespace, console: Console, *, numeric_label: bool | None = False
+    arguments: Namespace,
+    console: Console,
+    *,
+    numeric_label: bool | None = False,
+    features: bool | None = False,
+    whole: bool = False,
 ) -> Source:
     """Reads the first file, and tells the user how it was understood.
 
-    With `numeric_label` None, labels are read as numbers too if that is what they look like.
+    `numeric_label` is as in `extract`. With `features`, the columns are those to predict from;
+    with None, only if the table has no evident coordinates. `whole` keeps the table.
     """
     _check(arguments)
     refuse_output_onto_input(arguments)
     if arguments.threads is not None:
         pa.set_cpu_count(min(arguments.threads, pa.cpu_count()))
     if is_saved_index(arguments.points):
-        return _read_saved(arguments, console)
-    table = _open(arguments, arguments.points)
+        return _read_saved(arguments, console, whole=whole)
+    table = _open(arguments, arguments.points, may_lack_numbers=features is not False)
     wishes = arguments.columns, arguments.lat, arguments.lon, arguments.id, arguments.label
-    selection = select(table, Choice(*wishes, arguments.metric))
+    choice, preparation = Choice(*wishes, arguments.metric), None
+    if features is False or arguments.box:
+        selection = select(table, choice)
+    else:
+        selection, preparation = select_features(
+            table, choice, arguments.ignore, arguments.categories, prefer_coordinates=not features
+        )
     metric = _metric(arguments, table, selection)
     unit = arguments.unit
     if metric == "haversine":
@@ -66,29 +86,33 @@ def read_source(
             f"--unit goes with positions on a sphere, and {table.source} is searched with the "
             f"{metric} metric on {table.titles(selection.coordinates)}; see --lat and --lon"
         )
-    if numeric_label is None:
-        numeric_label = selection.label is not None and table.kind(selection.label).numeric
-    points = _extract(arguments, console, table, selection, metric, numeric_label=numeric_label)
-    if not arguments.metric and _may_be_degrees(table, selection, points.coordinates):
+    box = _box(arguments, table, selection, metric)
+    points = _extract(
+        arguments, console, table, selection, metric, preparation, numeric_label=numeric_label
+    )
+    plain = not (arguments.metric or arguments.box or (preparation and any(preparation.categories)))
+    if plain and _may_be_degrees(table, selection, points.coordinates):
         x, y = map(table.title, selection.coordinates)
         console.note(
             f"{table.source}: {x} and {y} are measured on a plane; "
             f"if they are degrees, use --lat {y} --lon {x}"
         )
     heading = Heading(table.source, table.width, table.names)
+    origin, kept = Origin(heading, selection, points.rows, preparation), table if whole else None
     del table
     release_memory()
-    return Source(Origin(heading, selection, points.rows), points.coordinates, metric, unit)
+    return Source(origin, points.coordinates, metric, unit, box, kept)
 
 
 def read_queries(
     arguments: Namespace, console: Console, source: Source, *, numeric_label: bool = False
-) -> Points:
-    """Reads the second file, whose columns stand for those of the first."""
+) -> Source:
+    """Reads the second file, whose columns stand for those of the first and are prepared alike."""
     model, chosen = source.origin.heading, source.origin.selection
-    table = _open(arguments, arguments.queries)
+    preparation = source.origin.preparation
+    table = _open(arguments, arguments.queries, may_lack_numbers=preparation is not None)
     ids = arguments.query_id or counterpart(table, model, chosen.id)
-    if ids is None and chosen.id is not None:
+    if ids is None and chosen.id is not None and arguments.command != "join":
         table.notes.append(f"no column {model.title(chosen.id)}; --query-id gives these rows names")
     label = counterpart(table, model, chosen.label) if arguments.predicts else None
     choice = Choice(
@@ -103,7 +127,10 @@ def read_queries(
     if not (choice.columns or choice.lat) and bool(model.names) != bool(table.names):
         table.notes.append("columns are matched in order, since one file does not name them")
     labels = {"numeric_label": numeric_label, "label_needed": False}
-    return _extract(arguments, console, table, matched, source.metric, **labels)
+    points = _extract(arguments, console, table, matched, source.metric, preparation, **labels)
+    origin = Origin(table, matched, points.rows, preparation)
+    places = preparation.scaled(points.coordinates) if preparation else points.coordinates
+    return replace(source, origin=origin, content=places, table=table)
 
 
 def build_index(
@@ -118,6 +145,7 @@ def build_index(
                 metric=cast(Metric, source.metric),
                 p=arguments.p,
                 unit=source.unit,
+                box=source.box,
                 engine=engine or arguments.engine,
                 device=arguments.device,
                 threads=arguments.threads,
@@ -126,11 +154,15 @@ def build_index(
     elif arguments.device != "cpu":
         if len(index) < index.id_count:
             raise UsageError("--device cuda cannot take an index from which points were removed")
-        space: dict[str, Any] = {"metric": index.metric, "p": index.p, "box": index.box}
-        index = nearz.Index(index.points(), device=arguments.device, unit=index.unit, **space)
+        index = nearz.Index(index.points(), device=arguments.device, **space_of(index))
     place = "" if index.device == "cpu" else f" on {index.device}"
     console.note(f"{describe_metric(index)}, {index.engine} engine{place}")
     return index
+
+
+def space_of(index: "nearz.Index") -> dict[str, Any]:
+    """The keywords for another index that measures as this one does."""
+    return {"metric": index.metric, "p": index.p, "box": index.box, "unit": index.unit}
 
 
 def describe_metric(index: "nearz.Index") -> str:
@@ -138,6 +170,7 @@ def describe_metric(index: "nearz.Index") -> str:
         return "minus the inner product"
     detail = f" in {_UNIT_NAMES[index.unit]}" if index.unit else ""
     detail += f" with p={index.p:g}" if index.metric == "minkowski" else ""
+    detail += "" if index.box is None else " in a periodic box"
     return f"{index.metric} distance{detail}"
 
 
@@ -159,7 +192,23 @@ def _check(arguments: Namespace) -> None:
         raise UsageError("only one of the two files can be standard input")
 
 
-def _open(arguments: Namespace, path: str) -> Table:
+def _box(
+    arguments: Namespace, table: Table, selection: Selection, metric: str
+) -> NDArray[np.float64] | None:
+    """The period of each axis."""
+    if arguments.box is None:
+        return None
+    dims = len(selection.coordinates)
+    if metric in ("haversine", "cosine", "inner_product"):
+        raise UsageError(f"--box does not go with the {metric} metric")
+    if len(arguments.box) not in (1, dims):
+        raise UsageError(
+            f"--box takes one length, or one for each of {table.titles(selection.coordinates)}"
+        )
+    return np.broadcast_to(arguments.box, dims).astype(np.float64)
+
+
+def _open(arguments: Namespace, path: str, *, may_lack_numbers: bool) -> Table:
     options = TextOptions(
         arguments.delimiter,
         arguments.decimal,
@@ -168,26 +217,34 @@ def _open(arguments: Namespace, path: str) -> Table:
         arguments.encoding,
         arguments.header_rows,
         arguments.quotes,
+        may_lack_numbers,
     )
     return open_table(path, options)
 
 
-def _read_saved(arguments: Namespace, console: Console) -> Source:
+def _read_saved(arguments: Namespace, console: Console, *, whole: bool) -> Source:
     with console.counting("loading") as progress:
-        index, origin = load_index(arguments.points, threads=arguments.threads, progress=progress)
+        index, origin, table = load_index(
+            arguments.points, threads=arguments.threads, progress=progress
+        )
     heading, selection = origin.heading, origin.selection
 
     def same(wishes: list[str | None], *columns: int | None) -> bool:
         return {find(heading, wish) for wish in wishes if wish is not None} <= set(columns)
 
+    titles = [heading.title(column) for column in selection.coordinates]
+    box = [] if index.box is None else index.box.tolist()
     agrees = {
-        "--columns": not arguments.columns or arguments.columns == origin.titles,
+        "--columns": not arguments.columns or arguments.columns == titles,
         "--lat": same([arguments.lat, arguments.lon], *selection.coordinates),
         "--id": same([arguments.id], selection.id),
         "--label": same([arguments.label], selection.label),
         "--metric": arguments.metric in (None, index.metric),
         "--unit": arguments.unit in (None, index.unit),
         "--p": arguments.p in (None, index.p),
+        "--box": not arguments.box or box in (arguments.box, arguments.box * index.dims),
+        "--ignore": not arguments.ignore,
+        "--categories": not arguments.categories,
         "--engine": arguments.engine in ("auto", index.engine),
     }
     for option, agreed in agrees.items():
@@ -198,7 +255,16 @@ def _read_saved(arguments: Namespace, console: Console) -> Source:
             )
     columns = heading.titles(selection.coordinates)
     console.note(f"{heading.source}: an index of {len(index):,} row(s), columns {columns}")
-    return Source(origin, index, index.metric, index.unit)
+    if origin.preparation and origin.preparation.scale:
+        console.note(f"{heading.source}: its numbers are standardized, and so are its distances")
+    if whole and table is None:
+        table = remains(index, origin)
+        if table.width < heading.width:
+            console.note(
+                f"{heading.source} lacks its table's other columns; nearz build --keep-columns "
+                "saves them"
+            )
+    return Source(origin, index, index.metric, index.unit, index.box, table if whole else None)
 
 
 def _metric(arguments: Namespace, table: Table, selection: Selection) -> str:
@@ -240,12 +306,15 @@ def _extract(
     table: Table,
     selection: Selection,
     metric: str,
-    **labels: bool,
+    preparation: Preparation | None,
+    **options: Any,
 ) -> Points:
+    read = selection
+    if preparation is not None:
+        options["values"] = preparation.encode(table, selection.coordinates)
+        read = replace(selection, coordinates=preparation.columns(selection.coordinates))
     try:
-        points = extract(
-            table, selection, metric=metric, skip_invalid=arguments.skip_invalid, **labels
-        )
+        points = extract(table, read, metric=metric, skip_invalid=arguments.skip_invalid, **options)
     except BadRowError as error:
         if getattr(arguments, "scheduler", None) is not None:
             raise
@@ -257,7 +326,8 @@ def _extract(
         unused = [column for column in unused if table.kind(column) is not Kind.EMPTY]
     summary = f"{len(points.coordinates):,} row(s), columns {table.titles(selection.coordinates)}"
     summary += "" if selection.label is None else f", label {table.title(selection.label)}"
-    summary += f" (not used: {table.titles(unused)})" if unused else ""
+    if unused and not arguments.copies and not any(x.startswith("left out") for x in table.notes):
+        summary += f" (not used: {table.titles(unused)})"
     for note in (summary, *table.notes):
         console.note(f"{table.source}: {note}")
     return points

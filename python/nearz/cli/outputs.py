@@ -14,7 +14,7 @@ from nearz.cli.arguments import UsageError
 
 def output_suffix(arguments: Namespace, known: Collection[str]) -> str:
     """The suffix that picks the format. Standard output takes CSV."""
-    output = arguments.output
+    output = "-" if arguments.output is None else arguments.output
     suffix = ".csv" if output == "-" else Path(output).suffix.lower()
     if suffix not in known:
         raise UsageError(f"the name of the output, {output!r}, must end in {', '.join(known)}")

@@ -31,22 +31,41 @@ def _width(text: str) -> int:
     return len(text) + sum(east_asian_width(character) in "WF" for character in text)
 
 
-def regression(actual: NDArray[Any], predicted: NDArray[Any]) -> list[str]:
+def regression(actual: NDArray[Any], predicted: NDArray[Any], learnt: NDArray[Any]) -> list[str]:
+    """The errors, beside those of always guessing the mean of the targets that were `learnt`."""
+    mean = (learnt / unit_of(learnt)).mean() * unit_of(learnt)
+    (error, r2), naive = _errors(actual, predicted), _errors(actual, np.array([mean]))
+    if r2 is None:
+        scores = "R^2 undefined, as the values are all equal", f"RMSE {naive[0]}"
+    else:
+        scores = f"R^2 {r2}", f"RMSE {naive[0]} and R^2 {naive[1]}"
+    baseline = f"baseline: {scores[1]} by always guessing the mean, {mean:.6g}"
+    return [f"rows {len(actual):,}", f"RMSE {error}", scores[0], baseline]
+
+
+def _errors(actual: NDArray[Any], predicted: NDArray[Any]) -> tuple[str, str | None]:
+    """RMSE, and R^2 if it is defined."""
     unit = float(max(unit_of(actual), unit_of(predicted)))
     actual, predicted = (values.astype(np.float64) / unit for values in (actual, predicted))
-    error = float(np.mean((predicted - actual) ** 2))
-    r2 = "undefined, as the values are all equal"
+    error, r2 = float(np.mean((predicted - actual) ** 2)), None
     if actual.min() < actual.max():
         with np.errstate(divide="ignore", over="ignore"):  # Predictions may dwarf the values.
-            r2 = f"{1 - error / actual.var():.4f}"
-    return [f"rows {len(actual):,}", f"RMSE {error**0.5 * unit:.6g}", f"R^2 {r2}"]
+            r2 = f"{1 - error / actual.var():z.4f}"
+    return f"{error**0.5 * unit:.6g}", r2
 
 
-def classification(actual: NDArray[Any], predicted: NDArray[Any], classes: list[str]) -> list[str]:
-    """Accuracy and the confusion table, from class numbers."""
-    right = np.count_nonzero(actual == predicted)
-    lines = [f"accuracy {right / len(actual):.4f} ({right:,} of {len(actual):,})", ""]
+def classification(
+    actual: NDArray[Any], predicted: NDArray[Any], learnt: NDArray[Any], classes: list[str]
+) -> list[str]:
+    """Accuracy, that of the commonest class `learnt`, and the confusions; from class numbers."""
     names = [name if name.isprintable() else repr(name)[1:-1] for name in classes]
+    right, commonest = np.count_nonzero(actual == predicted), np.bincount(learnt).argmax()
+    lines = [
+        f"accuracy {right / len(actual):.4f} ({right:,} of {len(actual):,})",
+        f"baseline: {np.mean(actual == commonest):.4f} by always guessing the commonest class, "
+        f"{names[commonest]}",
+        "",
+    ]
     count = len(names)
     cells = actual.astype(np.int64) * count + predicted
     if count > _MOST_CLASSES:

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import nearz
+from nearz._metrics import metric_info, own_products
+from nearz._results import with_self
 from nearz.cli.arguments import DEFAULT_K, UsageError
 from nearz.cli.console import Console
 from nearz.cli.inputs import build_index, read_queries, read_source
@@ -26,47 +28,59 @@ _SLOT_BYTES = 16
 
 # Called with the queries in hand, and how much of the search for them is done out of how much.
 _Progress = Callable[[range, int, int], None]
-_Search = Callable[["nearz.Index", Any, int, _Progress], Iterator[Block]]
 
 
 def graph(arguments: Namespace) -> None:
     """Writes the neighbours of each point among the others."""
-
-    def search(index: "nearz.Index", _: None, k: int, progress: _Progress) -> Iterator[Block]:
-        for rows in _batches(index.id_count, k):
-            distances, ids = index.graph(
-                k, include_self=arguments.include_self, rows=rows, progress=partial(progress, rows)
-            )
-            yield Block(rows, ids, distances)
-
-    _run(arguments, search)
+    _run(arguments, include_self=arguments.include_self)
 
 
 def query(arguments: Namespace) -> None:
     """Writes the points that are nearest to each query, or within a radius of it."""
-    if arguments.device != "cpu" and arguments.radius is not None and arguments.k is None:
-        raise UsageError("with --device cuda, --radius needs -k")
-    radius = math.inf if arguments.radius is None else arguments.radius
+    _run(arguments, include_self=False)
 
-    def search(
-        index: "nearz.Index", queries: NDArray[Any], k: int, progress: _Progress
-    ) -> Iterator[Block]:
-        if arguments.radius is None or arguments.k is not None:
-            for rows in _batches(len(queries), k):
-                batch = queries[rows.start : rows.stop]
-                distances, ids = index.query(
-                    batch, k, max_distance=radius, progress=partial(progress, rows)
-                )
-                yield Block(rows, ids, distances)
-        elif len(queries):
-            chunks = index.within_chunks(queries, radius, max_bytes=SEARCH_SLOTS * _SLOT_BYTES)
-            for rows, lists in chunks:
-                assert lists.distances is not None
-                yield Block(rows, lists.ids, lists.distances, lists.offsets)
-        else:
-            yield Block(range(0), np.empty(0, np.int64), np.empty(0), np.zeros(1, np.int64))
 
-    _run(arguments, search)
+def neighbors_of(
+    index: "nearz.Index",
+    queries: NDArray[Any] | None,
+    k: int | None,
+    radius: float | None,
+    progress: _Progress,
+    *,
+    include_self: bool = False,
+) -> Iterator[Block]:
+    """At least one block, for `queries` or else for the index's points. k=None lists them all."""
+    limit = math.inf if radius is None else radius
+    count = index.id_count if queries is None else len(queries)
+    if k is not None:
+        for rows in _batches(count, k):
+            options: dict[str, Any] = {"max_distance": limit, "progress": partial(progress, rows)}
+            if queries is None:
+                found = index.graph(k, include_self=include_self, rows=rows, **options)
+            else:
+                found = index.query(queries[rows.start : rows.stop], k, **options)
+            yield Block(rows, found.ids, found.distances)
+    elif count:
+        ids = index.ids() if include_self else None
+        signed = include_self and metric_info(index.metric).signed
+        own = own_products(index.points()) if signed else None
+        for rows, lists in index.within_chunks(
+            queries, limit, max_bytes=SEARCH_SLOTS * _SLOT_BYTES
+        ):
+            if ids is not None:
+                part = slice(*np.searchsorted(ids, [rows.start, rows.stop]))
+                lists = with_self(lists, ids[part], 0 if own is None else own[part], rows.start)
+            assert lists.distances is not None
+            yield Block(rows, lists.ids, lists.distances, lists.offsets)
+    else:
+        yield Block(range(0), np.empty(0, np.int64), np.empty(0), np.zeros(1, np.int64))
+
+
+def batch_progress(advance: Callable[[float], None], queries: int) -> _Progress:
+    """The `progress` for `neighbors_of` that moves a bar through all the queries."""
+    return lambda rows, done, total: advance(
+        (rows.start + len(rows) * done / max(total, 1)) / max(queries, 1)
+    )
 
 
 def _batches(count: int, k: int) -> Iterator[range]:
@@ -76,7 +90,10 @@ def _batches(count: int, k: int) -> Iterator[range]:
         yield range(start, min(start + step, count))
 
 
-def _run(arguments: Namespace, search: _Search) -> None:
+def _run(arguments: Namespace, *, include_self: bool) -> None:
+    lists_all = arguments.radius is not None and arguments.k is None
+    if arguments.device != "cpu" and lists_all:
+        raise UsageError("with --device cuda, --radius needs -k")
     suffix = output_suffix(arguments, FORMATS)
     form = FORMATS[suffix]
     if not form.holds_names and (arguments.id is not None or arguments.query_id is not None):
@@ -89,7 +106,8 @@ def _run(arguments: Namespace, search: _Search) -> None:
         places = None
         if arguments.queries is not None:
             second = read_queries(arguments, console, source)
-            places, queries = second.coordinates, second.rows
+            places, queries = second.coordinates(), second.origin.rows
+            del second
         index = build_index(arguments, console, source)
         del source  # The index has its own copy of the points.
         k = arguments.k or DEFAULT_K
@@ -104,7 +122,8 @@ def _run(arguments: Namespace, search: _Search) -> None:
                 advance((2 * rows.start + len(rows) * done / max(total, 1)) / steps)
 
             def pieces() -> Iterator[Block]:
-                for block in search(index, places, k, searched):
+                question = places, None if lists_all else k, arguments.radius
+                for block in neighbors_of(index, *question, searched, include_self=include_self):
                     for piece in block.split(WRITE_SLOTS):
                         yield piece.renumbered(points, queries)
                         advance((block.rows.stop + piece.rows.stop) / steps)

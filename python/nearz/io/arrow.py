@@ -15,11 +15,30 @@ from numpy.typing import NDArray
 SPREAD_ROWS = 100
 
 
-def to_arrow(values: NDArray[Any]) -> pa.Array:
-    """A flat array of numbers as an Arrow array."""
+def to_arrow(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pa.Array:
+    """A flat array of numbers as an Arrow array, which is null where they are not `known`."""
     values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-    buffers = [None, pa.py_buffer(values)]
+    valid = None if known is None or known.all() else np.packbits(known, bitorder="little")
+    buffers = [None if valid is None else pa.py_buffer(valid), pa.py_buffer(values)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def flat(column: pa.ChunkedArray) -> pa.Array:
+    """The column as one array, which is a copy only if it has several chunks."""
+    if column.num_chunks < 2:
+        return column.chunk(0) if column.num_chunks else pa.nulls(0, column.type)
+    return pa.concat_arrays(column.chunks)
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values themselves, without an extension or a dictionary round them."""
+    kind = kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def plain(cells: Any) -> Any:
+    """An array or a column in its `plain_type`."""
+    return cells.cast(plain_type(cells.type))
 
 
 def to_strings(values: Sequence[str]) -> pa.Array:

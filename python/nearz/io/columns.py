@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nearz.io import evidence, names
+from nearz.io import evidence, features, names
 from nearz.io.errors import InputError
 from nearz.io.evidence import Selection
 from nearz.io.table import Heading, Table
@@ -34,6 +34,49 @@ def select(table: Table, choice: Choice) -> Selection:
     return _with_others(table, choice, found)
 
 
+def select_features(
+    table: Table,
+    choice: Choice,
+    ignored: Sequence[str],
+    categories: Sequence[str],
+    *,
+    prefer_coordinates: bool,
+) -> tuple[Selection, features.Preparation | None]:
+    """The columns to predict from, and their preparation. A position on a sphere needs none."""
+    others = _with_others(table, choice, Selection(()))
+    unwanted = {others.id, others.label, *(_owned(table, c) for c in _find_all(table, ignored))}
+    free = [column for column in table.own_columns if column not in unwanted]
+    if choice.lat is not None or choice.metric == "haversine":
+        return select(table, choice), None
+    if choice.columns:
+        asked = select(table, choice)
+        if asked.geographic and choice.metric is None:
+            return asked, None
+        free = list(asked.coordinates)
+    elif prefer_coordinates and (found := evidence.evident(table, free)):
+        if found.geographic:
+            return _with_others(table, choice, found), None
+        free = list(found.coordinates)
+    listed = bool(choice.columns) or (prefer_coordinates and found is not None)
+    coded = _find_all(table, categories)
+    columns, preparation = features.learn(table, free, listed=listed, categories=coded)
+    sole = {_owned(table, column) for column in columns}
+    if len(sole) == 1 and (owner := table.owner(columns[0])) and not listed:
+        place = evidence.of_point_column(table, owner)
+    elif len(columns) == 2 and not any(preparation.categories):
+        place = evidence.on_sphere(table, columns, metric=choice.metric) or Selection(columns)
+    else:
+        place = Selection(columns)
+    if place.geographic and choice.metric is None:
+        return _with_others(table, choice, place), None
+    return _with_others(table, choice, Selection(columns, crs=place.crs)), preparation
+
+
+def _owned(table: Table, column: int) -> int:
+    """The column of the file that holds this one."""
+    return owner.column if (owner := table.owner(column)) else column
+
+
 def _asked(table: Table, choice: Choice) -> Selection | None:
     """What the options ask for. Latitude and longitude are put in that order."""
     if choice.lat is not None and choice.lon is not None:
@@ -61,6 +104,9 @@ def select_like(
         found = _by_name(table, model, chosen)
     elif not (table.names or model.names) and table.width == model.width:
         found = Selection(wanted)
+    elif chosen.label is not None and len(wanted) < table.width == model.width - 1:
+        table.notes.append(f"taken to have all the columns of {model.source} but the label")
+        found = Selection([column - (column > chosen.label) for column in wanted])
     elif (
         chosen.geographic and (own := evidence.evident(table, table.own_columns)) and own.geographic
     ):
@@ -71,7 +117,10 @@ def select_like(
             f"{(model if table.names else table).source} has no header to match the columns by; "
             f"list those of {table.source} that hold {model.titles(wanted)} with --query-columns"
         )
-    elif not table.names and table.width in (len(wanted), model.width):
+    elif (chosen.label is not None or not table.names) and table.width in (
+        len(wanted),
+        model.width,
+    ):
         found = Selection(range(table.width) if table.width == len(wanted) else wanted)
     else:
         found = select(table, choice)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from nearz.io.layout import Layout
@@ -25,6 +26,12 @@ class DeclaredText(TextTable):
         layout = Layout(" ", len(names), names, lines_above)
         super().__init__(data, source, layout, TextOptions(decimal=".", quotes=False))
         self._types = types
+
+    def typed(self, column: int) -> pa.ChunkedArray:
+        try:
+            return self.verbatim(column).cast(pa.from_numpy_dtype(self._types[column]))
+        except pa.ArrowInvalid:  # The header and the cells disagree.
+            return super().typed(column)
 
     def _numbers(self, columns: Sequence[int]) -> NDArray[Any]:
         values = super()._numbers(columns)

@@ -1,7 +1,7 @@
 """LAS and LAZ, through laspy, which trusts a header's claims; so they are checked first."""
 
 import struct
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ _VLR_HEADER, _EVLR_HEADER = 54, 60
 _MODEL_TYPE_KEY, _GEOGRAPHIC_MODEL = 1024, 2
 _VARYING_CHUNKS = 2**32 - 1
 _MOST_GROWTH = 10_000  # A survey packs about 10 times, and a regular grid some hundred.
+
+
+class Survey(NamedTuple):
+    """All that a LAS file holds."""
+
+    cloud: Any  # laspy's header and points
+    waveforms: bytes  # from their record's start to the end of the file, if they are stored in it
 
 
 def read_las(file: IO[bytes], size: int, source: str) -> Table:
@@ -43,7 +50,10 @@ def read_las(file: IO[bytes], size: int, source: str) -> Table:
     check_complete(source, len(cloud.points), header.point_count)
     names = ["x", "y", "z", *list(cloud.point_format.dimension_names)[3:]]
     table = of_fields(source, len(cloud.points), names, [cloud[name] for name in names])
-    table.is_cloud, table.in_degrees, table.original = True, _in_degrees(cloud.header), cloud
+    table.is_cloud, table.in_degrees = True, _in_degrees(cloud.header)
+    start = header.start_of_waveform_data_packet_record
+    file.seek(start if header.offset_to_point_data <= start < size else size)
+    table.original = Survey(cloud, file.read())
     withheld = np.asarray(cloud.withheld, np.bool_)
     table.withheld = withheld if withheld.any() else None
     return table

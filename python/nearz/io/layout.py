@@ -126,6 +126,8 @@ def find_layout(data: bytearray, source: str, options: TextOptions) -> Layout:
     rows, header = sample.rows, sample.header
     if len(rows) == 1 and not sample.data and sample.width > 1 and sample.delimiter != " ":
         return Layout(sample.delimiter, sample.width, rows[0].cells, rows[0].end)  # only a header
+    if not sample.data and options.may_lack_numbers and sample.delimiter != " ":
+        return _layout_of_words(sample, options)
     if not sample.data:
         hint = "if it should, see --delimiter, --skip-rows and --encoding"
         raise InputError(f"{source} has no rows of numbers in its first lines ({hint})")
@@ -154,6 +156,19 @@ def find_layout(data: bytearray, source: str, options: TextOptions) -> Layout:
         hint = ""
     titles = rows.index(top)
     return Layout(sample.delimiter, sample.width, names, start, titles, sample.numeric, hint)
+
+
+def _layout_of_words(sample: _Sample, options: TextOptions) -> Layout:
+    """A table without numbers. Its first full row is a header unless its cells come again."""
+    width = Counter(len(row.cells) for row in sample.rows).most_common(1)[0][0]
+    top, *below = (row for row in sample.rows if len(row.cells) == width)
+    repeated = {c for row in below for c in range(width) if row.cells[c] == top.cells[c] != ""}
+    stated = bool(options.header_rows) or options.header
+    titles = sample.rows.index(top)
+    if 2 * len(repeated) < width if stated is None else stated:
+        start = top.end + (options.header_rows or 1) - 1
+        return Layout(sample.delimiter, width, top.cells, start, titles)
+    return Layout(sample.delimiter, width, (), top.first, titles)
 
 
 def _first_row(sample: _Sample, source: str, options: TextOptions) -> _Row:

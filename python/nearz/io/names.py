@@ -11,7 +11,13 @@ ID = re.compile(
     r"|index level \d+|class|target|category|cluster|group|type|species"
     r"|zip|zipcode|postcode|(.* )?(id|idx|label|name|code)"
 )
-# These do so only over whole numbers: NO is also a gas, and an index may be a price index.
+# Those among them that sort rows into groups, which a prediction can use.
+GROUPING = re.compile(
+    r"class|target|category|cluster|group|type|species|zip|zipcode|postcode"
+    r"|(.* )?(label|code)|.* name"
+)
+TIME = re.compile(r"\b(t|year|month|week|day|date|hour|minute|second|time|timestamp|age)s?\b")
+# These name an id only over whole numbers: NO is also a gas, and an index may be a price index.
 ID_IF_WHOLE = re.compile(r"row|n[or]|num|number|key|index")
 GRID_COLUMN = re.compile(r"col|column")
 # Quantities that are often large and whole, as ids are.
@@ -21,6 +27,7 @@ QUANTITY = re.compile(
     r"|mileage|miles|km|sqft|elevation|altitude|east(ing)?|north(ing)?|duration|score|views|usd"
     r"|eur|[xyz])s?( .*)?"
 )
+LENGTH = re.compile(r"(.* )?([xyz]|east(ing)?|north(ing)?)( .*)?")  # an axis of a map or a cloud
 PLACE = re.compile(r"lat|lon|lng|location|geo|gps")  # anywhere in the name of a pair of numbers
 VECTOR = re.compile(r".*(emb|vec|feature|descriptor|tensor).*")
 

@@ -103,7 +103,7 @@ def _geometries(stored: Any, schema: pa.Schema) -> dict[str, Declaration]:
 def _to_table(cells: pa.Table, geometries: dict[str, Declaration], source: str) -> Table:
     names = cells.column_names
     table = Table(source, len(cells), len(names), names, cells.columns.__getitem__)
-    table.original = cells
+    table.schema = cells.schema
     with blaming(source, "Parquet"):
         index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
         table.index_columns = {column for column, name in enumerate(names) if name in index}

@@ -24,6 +24,7 @@ _CODES = dict(
         strict=True,
     )
 )
+TYPE_NAMES = {code: name for name, code in list(_CODES.items())[:8]}
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 

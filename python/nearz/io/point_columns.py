@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nearz.io import geometry, typed
-from nearz.io.arrow import spread
+from nearz.io.arrow import plain, spread
 from nearz.io.errors import check_width
 from nearz.io.table import Kind, PointColumn, Table
 
@@ -31,12 +31,7 @@ def find_point_columns(
     for column in columns:
         declaration = (declared or {}).get(column)
         if declaration or table.kind(column) is Kind.TEXT:
-            cells = table.cells(column)
-            if isinstance(cells.type, pa.BaseExtensionType):
-                chunks = [chunk.storage for chunk in cells.chunks]
-                cells = pa.chunked_array(chunks, cells.type.storage_type)
-            elif pa.types.is_dictionary(cells.type):
-                cells = cells.cast(cells.type.value_type)
+            cells = plain(table.cells(column))
             found.append(
                 geometry.read(column, cells, declaration) or _vectors(table, column, cells)
             )

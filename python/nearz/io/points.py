@@ -2,27 +2,24 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from nearz.io.arrow import is_empty, to_strings
+from nearz.io.arrow import is_empty
 from nearz.io.columns import Choice, select
 from nearz.io.errors import InputError
 from nearz.io.evidence import Selection
 from nearz.io.formats import open_table
+from nearz.io.labels import tidy_labels, without_missing
 from nearz.io.numbers import MISSING, NUMBER
 from nearz.io.table import Kind, Table, TextOptions
 
-# Narrower than for numbers: "None", "NA" and "-" may well be classes.
-_NO_LABEL = r"^(?:\?|(?i:nan|#?n/a)|NULL)$"
-_UNSEEN = re.compile("[\0\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}]")
 # Past this share of bad rows, the columns or the layout are the likelier fault.
 _FEW_ROWS = 0.1
 
@@ -45,6 +42,14 @@ class Rows:
         """The row of each point."""
         return np.arange(self.total) if self.kept is None else self.kept
 
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A value for each point as one for each row, with 0 for those that were skipped."""
+        if self.kept is None:
+            return values
+        everywhere = np.zeros(self.total, values.dtype)
+        everywhere[self.kept] = values
+        return everywhere
+
 
 @dataclass(frozen=True)
 class Points:
@@ -60,12 +65,17 @@ def extract(
     *,
     metric: str = "euclidean",
     skip_invalid: bool = False,
-    numeric_label: bool = False,
+    numeric_label: bool | None = False,
     label_needed: bool = True,
+    values: NDArray[Any] | None = None,
 ) -> Points:
-    """Reads the selected columns. A bad row raises, or is left out with a note in the table."""
+    """Reads the selected columns. A bad row raises, or is left out with a note in the table.
+
+    With `numeric_label` None, labels are classes that are read as numbers too, if they all are.
+    `values` stand in for the cells of the columns, where those had to be prepared.
+    """
     columns = list(selection.coordinates)
-    values = table.values(columns)
+    values = table.values(columns) if values is None else values
     rows = Rows(table.rows, names=_text(table, selection.id))
     usable = np.isfinite(values)
     if metric == "haversine":
@@ -73,10 +83,15 @@ def extract(
     elif metric == "cosine":
         usable[:, 0] &= values.any(axis=1)
     if selection.label is not None:
-        labels = _labels(table.text(selection.label), tidy=not numeric_label)
+        cells = table.text(selection.label)
+        labels = without_missing(cells).combine_chunks() if numeric_label else tidy_labels(cells)
         missing = is_empty(labels)
         targets = table.values([selection.label])[:, 0] if numeric_label else None
         fine = ~missing if targets is None else np.isfinite(targets)
+        if numeric_label is None and table.kind(selection.label).numeric:
+            with suppress(InputError):  # Classes such as 1,234 need no one reading.
+                targets = table.values([selection.label])[:, 0]
+                targets = targets if np.isfinite(targets[fine]).all() else None
         rows = replace(rows, labels=labels, targets=targets)
         usable = np.column_stack([usable, fine if label_needed else fine | missing])
         columns.append(selection.label)
@@ -101,6 +116,11 @@ def extract(
             fault = table.fault(row, columns[axis])
         else:
             fault = f"{table.cell(row, columns[axis])} is not a label"
+        if not skip_invalid and axis == values.shape[1]:
+            if numeric_label and table.kind(columns[axis]) is Kind.TEXT:
+                raise InputError(f"{fault}; to predict classes, use nearz classify")
+            if missing[row] and len(kept):
+                raise BadRowError(fault)  # However many rows have no label, the column is right.
         if not skip_invalid:
             # The columns are in doubt only where a guess chose them and the row has other numbers.
             doubted = (
@@ -144,16 +164,6 @@ def _with_remedy(
             "columns, and change it with --columns"
         )
     return BadRowError(fault)
-
-
-def _labels(cells: pa.ChunkedArray, *, tidy: bool) -> pa.Array:
-    """Empties missing labels. `tidy` keeps differences that nobody sees from splitting a class."""
-    if not tidy:
-        return pc.replace_substring_regex(cells, _NO_LABEL, "").combine_chunks()
-    coded = cells.combine_chunks().dictionary_encode()
-    spellings = (unicodedata.normalize("NFC", x) for x in coded.dictionary.to_pylist())
-    tidied = to_strings([" ".join(_UNSEEN.sub("", spelling).split()) for spelling in spellings])
-    return pc.replace_substring_regex(tidied, _NO_LABEL, "").take(coded.indices)
 
 
 def _text(table: Table, column: int | None) -> pa.Array | None:

@@ -27,7 +27,7 @@ class Records:
         self._source, self._layout, self._stated = source, layout, quotes is not None
         self._delimiter = layout.delimiter
         self.notes: list[str] = []
-        self.ragged: dict[int, int] = {}  # the number of cells in each row that has another
+        self.ragged: dict[int, list[str]] = {}  # the cells of each row that has too few or many
         self._gaps: list[tuple[int, int]] = []  # a row, and the extra lines just above it
         body = without_padding(body, layout.delimiter)
         tail = body[-1000:]  # Blank lines at the end are too common to take the slow way for.
@@ -113,6 +113,13 @@ class Records:
                 return False
         return True
 
+    def _split(self, line: str) -> list[str]:
+        """The cells of one row. Arrow gives only its text if it is ragged."""
+        mark = re.escape(self._delimiter)
+        quoted = QUOTED if self._quoted else NEVER
+        cells = re.findall(rf"(?:({quoted})|)([^{mark}]*){mark}", line + self._delimiter)
+        return [inside[1:-1].replace('""', '"') + rest for inside, rest in cells]
+
     def _parse(self, buffer: pa.Buffer, *, ragged: bool = False) -> Any:
         """The cells. Without `ragged`, None if a row has too few or too many."""
         names = [str(column) for column in range(self._layout.width)]
@@ -120,7 +127,7 @@ class Records:
             return pa.Table.from_arrays([to_strings([])] * len(names), names)
 
         def set_aside(row: Any) -> str:
-            self.ragged[row.number - 1] = row.actual_columns
+            self.ragged[row.number - 1] = self._split(row.text)
             return "skip" if len(self.ragged) * len(names) < _MOST_RAGGED_CELLS else "error"
 
         def read(block: int, **ragged: Any) -> pa.Table:

@@ -1,6 +1,6 @@
 """What every reader returns: rows and columns, before any column is called a coordinate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from nearz.io import numbers, typed
 from nearz.io.arrow import to_arrow
 from nearz.io.errors import InputError
-from nearz.io.names import fold
+from nearz.io.names import ID, fold, words
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class TextOptions:
     encoding: str = "utf-8"
     header_rows: int | None = None
     quotes: bool | None = None
+    may_lack_numbers: bool = False  # as a table of categories does
 
 
 class Kind(Enum):
@@ -120,7 +121,11 @@ class Table(Heading):
         self.in_degrees = False  # a cloud's x and y are longitude and latitude
         self.has_placeholders = False  # rows of NaN are part of the format, and no fault
         self.withheld: NDArray[np.bool_] | None = None  # rows that count as deleted
-        self.original: Any = None  # the library's object, with what a copy of the file must keep
+        self.decimal: str | None = None  # the decimal mark, if the cells are text from a text file
+        self.ragged: Mapping[int, Sequence[str]] = {}  # rows of another length; `cells` has none
+        # What a copy of the file must keep beside the cells:
+        self.schema: pa.Schema | None = None  # of Parquet
+        self.original: Any = None  # of LAS
 
     def add_point_columns(self, found: Sequence[PointColumn]) -> None:
         """Gives the table a column for each of their coordinates."""
@@ -189,6 +194,25 @@ class Table(Heading):
                 "which is neither numbers nor text"
             ) from None
         return cells.fill_null("") if cells.null_count else cells
+
+    def verbatim(self, column: int) -> pa.ChunkedArray:
+        """One of the file's own columns, for a copy of the file."""
+        return self.cells(column)
+
+    def typed(self, column: int) -> pa.ChunkedArray:
+        """The same for a copy in a format that has types."""
+        cells = self.verbatim(column)
+        if self.decimal is None:
+            return cells
+        is_code = self.names and self.names[column] and ID.fullmatch(words(self.names[column]))
+        return typed.from_text(cells, self.decimal, whole_only=bool(is_code))  # 1.10 is not 1.1.
+
+    @cached_property
+    def row_bytes(self) -> int:
+        """About how much a row holds."""
+        sample = self.own_columns[:: 1 + len(self.own_columns) // 1000]
+        held = sum(self.cells(column).nbytes for column in sample) * len(self.own_columns)
+        return int(held // max(self.rows * len(sample), 1))
 
     def shown(self, row: int, column: int) -> str:
         """A cell as a message quotes it."""

@@ -14,7 +14,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from nearz.io import numbers
-from nearz.io.arrow import SPREAD_ROWS, joined, matches, release_memory, spread, to_mask
+from nearz.io.arrow import (
+    SPREAD_ROWS,
+    joined,
+    matches,
+    release_memory,
+    spread,
+    to_arrow,
+    to_mask,
+    to_strings,
+)
 from nearz.io.errors import InputError
 from nearz.io.layout import Layout, find_layout
 from nearz.io.lines import after_lines, read_utf8
@@ -46,7 +55,9 @@ class TextTable(Table):
         release_memory()
         self._decimal, self._stated = options.decimal, options.decimal is not None
         self._kinds, self._hint = _kinds(joined(spread(cells).columns), layout.width), layout.hint
+        self.decimal, self.ragged = options.decimal or ".", self._records.ragged
         self._summary_row: int | None = None
+        self._delimiter = layout.delimiter
         if layout.titles:
             self.notes.append(f"passed over {layout.titles} line(s) of text above the table")
         self.notes += self._records.notes
@@ -68,7 +79,7 @@ class TextTable(Table):
             elif len(unsure := np.flatnonzero(matches(cells, numbers.DOUBTFUL_COMMA))):
                 raise InputError(self.fault(unsure[0] % self.rows, columns[unsure[0] // self.rows]))
         if mark == "," and not self._decimal:
-            self._decimal = mark  # Columns that are read later follow it.
+            self._decimal = self.decimal = mark  # Columns that are read later follow it.
             self.notes.append("read with a decimal comma")
         if self._ends_in_summary(values):
             self._summary_row, values[-1] = self.rows - 1, np.nan
@@ -96,11 +107,21 @@ class TextTable(Table):
     def text(self, column: int) -> pa.ChunkedArray:
         return pc.utf8_trim_whitespace(super().text(column))
 
+    def verbatim(self, column: int) -> pa.ChunkedArray:
+        """A short row ends in empty cells, and the last cell of a long one holds all its rest."""
+        if not self.ragged:
+            return self.cells(column)
+        part = slice(column, None if column == self.own_columns[-1] else column + 1)
+        texts = to_strings([self._delimiter.join(row[part]) for row in self.ragged.values()])
+        order = np.arange(self.rows)
+        order[list(self.ragged)] = self.rows + np.arange(len(texts))
+        return pa.chunked_array([*self.cells(column).chunks, texts]).take(to_arrow(order))
+
     def place(self, row: int) -> str:
         return f"{self.source}, line {self._records.line(row)}"
 
     def fault(self, row: int, column: int) -> str:
-        if count := self._records.ragged.get(row):
+        if count := len(self.ragged.get(row, ())):
             width = len(self.own_columns)
             return f"{self.place(row)} has {count} cell(s) where the other rows have {width}"
         if row == self._summary_row:

@@ -1,4 +1,4 @@
-"""Columns that have types of their own, as in Parquet and the point clouds, to floats."""
+"""Columns that have types of their own, as in Parquet and the point clouds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from nearz.io.arrow import to_arrow, to_numpy
+from nearz.io.arrow import matches, spread, to_arrow, to_numpy
 from nearz.io.numbers import EXACT_INTEGERS, parse
 
 
@@ -17,6 +17,22 @@ def is_numeric(kind: pa.DataType) -> bool:
     return bool(
         pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
     )
+
+
+def from_text(cells: pa.ChunkedArray, decimal: str, *, whole_only: bool = False) -> pa.ChunkedArray:
+    """Strings as integers or floats if no value is lost that way. Codes such as 007 stay text."""
+    whole = r"0|-?[1-9]\d{0,17}"
+    fraction = rf"-?(?:0|[1-9]\d*)[{decimal}]\d+|-?(?:0|[1-9]\d{{0,14}})"
+    real = rf"{fraction}|-?\d(?:[{decimal}]\d+[eE][-+]?|[eE][-+])\d{{1,3}}|-?inf|nan|NaN"
+    for pattern, kind in ((whole, pa.int64()), (real, pa.float64()))[: 2 - whole_only]:
+        if all(matches(each, rf" *(?:{pattern})? *").all() for each in (spread(cells), cells)):
+            text = pc.ascii_trim_whitespace(cells)
+            filled = pc.binary_length(text).cast(pa.bool_())
+            if not pc.any(filled).as_py():
+                break
+            text = pc.replace_substring(text, ",", ".") if decimal == "," else text
+            return pc.if_else(filled, text, pa.nulls(1, pa.string())[0]).cast(kind)
+    return cells
 
 
 def float_type(columns: Sequence[pa.ChunkedArray]) -> type[np.floating[Any]]:

@@ -5,9 +5,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -16,10 +14,10 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from nearz.io import csv_lines
 from nearz.io.arrow import to_arrow, to_table
 from nearz.io.atomic import replacing
 from nearz.io.results import Block
@@ -45,49 +43,27 @@ def _edge_table(block: Block, names: Names) -> pa.Table:
     return to_table(columns)
 
 
-def _csv_header(table: pa.Table) -> bytes:
-    return ",".join(table.column_names).encode() + b"\n"
-
-
-def _csv_lines(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=False))
-    return sink.getvalue()
-
-
 def write_csv(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
-    """A line for each neighbour. Printing floats is the slow part, so threads share it."""
-    names = Names(*(None if x is None else _as_text(x) for x in (names.queries, names.points)))
+    """A line for each neighbour."""
+    sides = {"query_id": names.queries, "neighbor_id": names.points}
+    header = ["query", "rank", "neighbor", "distance", *(x for x in sides if sides[x] is not None)]
+    names = Names(*(None if x is None else csv_lines.guarded(x) for x in sides.values()))
 
     def render(block: Block) -> pa.Buffer:
-        return _csv_lines(_edge_table(block, names))
+        sink, options = pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=False)
+        pyarrow.csv.write_csv(_edge_table(block, names), sink, options)
+        return sink.getvalue()
 
-    threads = min(pa.cpu_count(), 16)
-    pending: deque[Future[pa.Buffer]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for number, block in enumerate(blocks):
-            if number == 0:  # Not sooner: a search that is refused should print nothing.
-                file.write(_csv_header(_edge_table(block, names)))
-            pending.append(pool.submit(render, block))
-            if len(pending) > 2 * threads:
-                file.write(pending.popleft().result())
-        while pending:
-            file.write(pending.popleft().result())
-    file.flush()
-
-
-def _as_text(names: pa.Array) -> pa.Array:
-    """Puts an apostrophe before each name that a spreadsheet would run as a formula."""
-    guarded = pc.replace_substring_regex(names, r"^([-+=@\t\r])", r"'\1")
-    return pc.if_else(pc.match_substring_regex(names, r"^-\d+(\.\d+)?$"), names, guarded)
+    csv_lines.write_lines(file, header, render, blocks)
 
 
 def write_parquet(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
     """The rows of the CSV form."""
-    _stream_parquet(file, (_edge_table(block, names) for block in blocks))
+    stream_parquet(file, (_edge_table(block, names) for block in blocks))
 
 
-def _stream_parquet(file: IO[bytes], tables: Iterator[pa.Table]) -> None:
+def stream_parquet(file: IO[bytes], tables: Iterator[pa.Table]) -> None:
+    """Takes at least one table."""
     import pyarrow.parquet  # It takes a while to load.
 
     first = next(tables)
@@ -160,25 +136,6 @@ def write_npz(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
                     shutil.copyfileobj(array.file, member, 1 << 20)
 
 
-def _table_to_csv(file: IO[bytes], table: pa.Table) -> None:
-    columns = [_as_text(x) if pa.types.is_string(x.type) else x for x in table.columns]
-    file.write(_csv_header(table))
-    file.write(_csv_lines(pa.Table.from_arrays(columns, table.column_names)))
-    file.flush()
-
-
-def _table_to_parquet(file: IO[bytes], table: pa.Table) -> None:
-    _stream_parquet(file, iter([table]))
-
-
-def _table_to_npz(file: IO[bytes], table: pa.Table) -> None:
-    arrays: dict[str, Any] = {
-        name: np.asarray(cells, np.str_ if pa.types.is_string(cells.type) else None)
-        for name, cells in zip(table.column_names, table.columns, strict=True)
-    }
-    np.savez(file, **arrays)
-
-
 @dataclass(frozen=True)
 class Format:
     """One way to store results."""
@@ -194,8 +151,6 @@ FORMATS = {
     ".npy": Format(write_npy, holds_names=False),
     ".npz": Format(write_npz, holds_missing=True),
 }
-# For results with one row a query, which are no larger than the input.
-TABLE_FORMATS = {".csv": _table_to_csv, ".parquet": _table_to_parquet, ".npz": _table_to_npz}
 
 
 def open_output(path: str) -> AbstractContextManager[IO[bytes]]:

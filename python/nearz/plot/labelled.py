@@ -1,21 +1,18 @@
 """Pictures of labels and predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from nearz import ChosenK, Classifier, Index, Regressor
 from nearz._labels import as_labels
 from nearz._predict import Weights
+from nearz.plot import colours
 from nearz.plot.canvas import (
     BLUE,
     MOST_DOTS,
@@ -27,15 +24,10 @@ from nearz.plot.canvas import (
     as_index,
     dot_size,
     figure_of,
-    grid_side,
     new_axes,
-    plain,
 )
-from nearz.scaling import standardizer
+from nearz.scaling import Standardizer, looks_measured
 
-# Okabe and Ito's colours, which the colour-blind can tell apart.
-_FEW_COLOURS = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", ORANGE, "#f0e442")
-_MOST_KEYS = 20
 _REGION_SIDE = 500
 _REGION_DOTS = 2000
 
@@ -45,27 +37,19 @@ def points(
     labels: ArrayLike | None = None,
     *,
     classes: Sequence[str] | None = None,
-    regress: bool = False,
+    regress: bool | None = None,
+    label: str | None = None,
     **options: Unpack[Options],
 ) -> Figure:
     """The points, or their density if they are many. `labels` colour them, as in `regions`."""
-    canvas = Canvas(data, options)
+    canvas = Canvas(data, options, may_project=True)
     title = f"{len(canvas.xy):,} points"
     rows = canvas.in_view()
     if labels is None:
         canvas.cloud()
         return canvas.finish(title + (" (darker is denser)" if len(rows) > MOST_DOTS else ""))
-    values, paint = _colour_key(canvas, data, labels, classes, regress)
-    xy, colours = canvas.xy[rows], paint(values[rows])
-    if len(rows) <= MOST_DOTS:
-        size = dot_size(len(rows))
-        canvas.ax.scatter(xy[:, 0], xy[:, 1], size, colours, lw=0, rasterized=len(rows) > 5000)
-    else:  # Each pixel takes the mean colour of its points.
-        side = grid_side(len(rows))
-        pixels = canvas.window.pixels(xy, side)
-        sums = np.column_stack([np.bincount(pixels, each, side * side) for each in colours.T])
-        image = (sums / np.maximum(sums[:, 3:], 1)).reshape(side, side, 4)
-        canvas.ax.imshow(image, extent=canvas.window.extent, origin="lower")
+    values, paint, _ = _colour_key(canvas, labels, classes, regress, label)
+    canvas.coloured(paint(values))
     return canvas.finish(title)
 
 
@@ -75,18 +59,20 @@ def regions(
     k: int = 5,
     *,
     classes: Sequence[str] | None = None,
-    regress: bool = False,
+    regress: bool | None = None,
+    label: str | None = None,
     weights: Weights = "uniform",
     standardize: bool = False,
     **options: Unpack[Options],
 ) -> Figure:
     """What each place would be predicted as, from the two drawn coordinates alone.
 
-    `classes` names the distinct labels, in sorted order. With `regress`, they are quantities.
+    `classes` names the distinct labels, in sorted order. With `regress` they are quantities, as
+    numbers that look measured are by default. `label` is the title of the legend or colour bar.
     """
     given = as_index(data)
-    canvas = Canvas(given, options)
-    values, paint = _colour_key(canvas, given, labels, classes, regress)
+    canvas = Canvas(given, options, may_project=True)
+    values, paint, regress = _colour_key(canvas, labels, classes, regress, label)
     window = canvas.window
     centres = (np.arange(_REGION_SIDE) + 0.5) / _REGION_SIDE
     places = window.low + window.size * np.stack(np.meshgrid(centres, centres), -1).reshape(-1, 2)
@@ -95,13 +81,15 @@ def regions(
     known, places = canvas.xy[:, own], places[:, own]
     if canvas.on_globe:
         places[:, 0] = places[:, 0].clip(-90, 90)
-    if standardize:
+    if standardize and not canvas.projected:
         if canvas.on_globe or given.box is not None:
             raise ValueError("standardize does not go with the globe or a periodic box")
-        scale = standardizer(known)
+        scale = Standardizer.of(known)
         known, places = scale(known), scale(places)
     box = None if given.box is None else given.box[sorted(canvas.dims)]
-    index = Index(known, metric=given.metric, p=given.p, box=box)
+    index = (
+        Index(known) if canvas.projected else Index(known, metric=given.metric, p=given.p, box=box)
+    )
     model = (Regressor if regress else Classifier)(index, values, weights=weights)
     image = paint(model.predict(places, k)).reshape(_REGION_SIDE, _REGION_SIDE, 4)
 
@@ -133,26 +121,17 @@ def scores(chosen: ChosenK, *, regress: bool = False, ax: Axes | None = None) ->
 
 
 def _colour_key(
-    canvas: Canvas, data: Data, labels: ArrayLike, classes: Sequence[str] | None, regress: bool
-) -> tuple[Array, Callable[[Array], Array]]:
-    """Draws the key, and returns a number for each point and the map from those to colours."""
-    values = as_labels(labels)
-    count = data.id_count if isinstance(data, Index) else len(canvas.xy)
-    if values.shape != (count,):
-        raise ValueError(f"labels must have shape ({count},), not {values.shape}")
-    if isinstance(data, Index):
-        values = values[data.ids()]
+    canvas: Canvas,
+    labels: ArrayLike,
+    classes: Sequence[str] | None,
+    regress: bool | None,
+    title: str | None,
+) -> tuple[Array, colours.Paint, bool]:
+    """Draws the key. Returns each point's number, their colours, and whether they are measured."""
+    values = canvas.by_point(as_labels(labels), "labels")
+    if regress is None:
+        regress = classes is None and values.dtype.kind in "iuf" and looks_measured(values)
     if regress:
-        scale = ScalarMappable(Normalize(values.min(), values.max()))
-        figure_of(canvas.ax).colorbar(scale, ax=canvas.ax, shrink=0.6, anchor=(0, 1))
-        return values, lambda quantities: np.asarray(scale.to_rgba(quantities))
-
+        return values, colours.of_quantities(canvas, values, title), True
     distinct, numbers = np.unique(values, return_inverse=True)
-    if len(distinct) <= len(_FEW_COLOURS):
-        palette = to_rgba_array(_FEW_COLOURS)
-    else:  # The strong colours first, and then their pale twins.
-        palette = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-    if len(distinct) <= _MOST_KEYS:
-        keys = [Line2D([], [], marker="o", ls="", color=c) for c in palette[: len(distinct)]]
-        canvas.legend(keys, [plain(name) for name in classes or distinct])
-    return numbers, lambda some: palette[some % len(palette)]
+    return numbers, colours.of_classes(canvas, numbers, classes or distinct.tolist(), title), False

@@ -79,7 +79,7 @@ def neighbors(
 def graph(data: Data, k: int = 5, **options: Unpack[Options]) -> Figure:
     """An edge from each point to its `k` nearest. A large graph is shown close up."""
     index = as_index(data)
-    canvas = Canvas(index, options)
+    canvas = Canvas(index, options, may_project=True)
     k = min(k, max(len(index) - 1, 1))
     readable = max(_READABLE_EDGES // max(k, 1), 2)
     if not canvas.fixed and len(index) > 2 * readable:
