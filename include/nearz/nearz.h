@@ -17,6 +17,7 @@
 #include <nearz/metrics.h>
 #include <nearz/morton.h>
 #include <nearz/nearest.h>
+#include <nearz/neighbor_list.h>
 #include <nearz/neighborhoods.h>
 #include <nearz/point_clouds.h>
 #include <nearz/predict.h>

@@ -4,6 +4,7 @@
 #include "jobs.h"
 #include "library.h"
 #include "lifecycle.h"
+#include "neighbor_list.h"
 #include "predict.h"
 #include "search.h"
 #include "shards.h"
@@ -13,8 +14,9 @@
 Py_EXPORTED_SYMBOL const char nearz_python_binding[] = NEARZ_VERSION;
 
 static PyMethodDef *const function_tables[] = {
-    container_functions, job_functions,    library_functions, lifecycle_functions,
-    predict_functions,   search_functions, shard_functions,   span_functions,
+    container_functions, job_functions,           library_functions,
+    lifecycle_functions, neighbor_list_functions, predict_functions,
+    search_functions,    shard_functions,         span_functions,
 };
 
 static bool fill_state(struct module_state *state) {

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nearz._errors import DeviceError, DeviceMemoryError, RowError
     from nearz._index import Index, load
     from nearz._jobs import Clusters, Normals
+    from nearz._neighbor_list import NeighborList, neighbor_list
     from nearz._predict import ChosenK, Classifier, Regressor
     from nearz._results import Lists, Neighbors, Pairs, Tree
     from nearz.io import read_points
@@ -30,6 +31,7 @@ __all__ = [
     "DeviceMemoryError",
     "Index",
     "Lists",
+    "NeighborList",
     "Neighbors",
     "Normals",
     "Pairs",
@@ -39,6 +41,7 @@ __all__ = [
     "instruction_set",
     "load",
     "morton",
+    "neighbor_list",
     "read_points",
 ]
 
@@ -51,6 +54,8 @@ _MODULES = {
     "Pairs": "_results",
     "Clusters": "_jobs",
     "Normals": "_jobs",
+    "NeighborList": "_neighbor_list",
+    "neighbor_list": "_neighbor_list",
     "ChosenK": "_predict",
     "Classifier": "_predict",
     "Regressor": "_predict",

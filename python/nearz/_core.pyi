@@ -174,6 +174,19 @@ def within_chunk(
 def pairs(
     index: _Handle, options: _Options, radius: float, order: int, distances: bool, /
 ) -> _Buffers: ...
+def neighbor_list(
+    options: _Options,
+    points: _Array,
+    radius: float,
+    k: int,
+    half: bool,
+    groups: _Array | None,
+    cells: _Array | None,
+    cell_count: int,
+    periodic: _Array | None,
+    periodic_count: int,
+    /,
+) -> tuple[memoryview, memoryview, memoryview | None, memoryview]: ...
 def in_box(index: _Handle, options: _Options, low: _Array, high: _Array, /) -> _Buffers: ...
 def classify(
     index: _Handle,

@@ -5,6 +5,7 @@
 
 #include "kernels/build.h"
 #include "kernels/geometry.h"
+#include "kernels/lists.h"
 #include "kernels/normals.h"
 #include "kernels/scan.h"
 
@@ -14,12 +15,13 @@
 enum nz_precision {
     NZ_SINGLE,
     NZ_DOUBLE,
-    NZ_MIXED, /* float points and double arithmetic; it has no build kernels and no scan */
+    NZ_MIXED, /* float points and double arithmetic; it has no build, list or scan kernels */
 };
 
 struct nz_kernels {
     const struct nz_build_kernels *build;
     const struct nz_geometry_kernels *geometry;
+    const struct nz_list_kernels *lists;
     const struct nz_normal_kernels *normals;
     const struct nz_scan_kernels *scan;
 #define NZ_MEMBER(name) const struct nz_question_kernels *name;
