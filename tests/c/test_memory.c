@@ -348,6 +348,44 @@ static void sorting_z_values_survives_failed_allocations(void) {
     fail_in_turn(sort_by_z_value, (const int32_t[]){5, -5, 0});
 }
 
+struct list_attempt {
+    nearz_points points;
+    nearz_neighbor_options options;
+    size_t pairs; /* 0 until the first attempt has found them */
+};
+
+static nearz_status list_neighbors(const void *context) {
+    struct list_attempt *attempt = (struct list_attempt *)context;
+    nearz_neighbor_pairs pairs;
+    const nearz_status status = nearz_neighbor_list(&attempt->points, &attempt->options, &pairs);
+    attempt->pairs = attempt->pairs ? attempt->pairs : pairs.count;
+    CHECK(status ? !pairs.first : pairs.count == attempt->pairs);
+    nearz_neighbor_pairs_free(&pairs);
+    return status;
+}
+
+static void neighbor_lists_survive_failed_allocations(void) {
+    enum { COUNT = 2600 };
+    static double values[2 * COUNT];
+    static int64_t groups[COUNT];
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = (double)(scramble(i) % 1024) / 8;
+    for (size_t i = 0; i < COUNT; i += 200)
+        groups[i] = 1;
+    for (size_t i = 0; i < 4; i++) {
+        struct list_attempt attempt = {
+            {values, COUNT, 2, NEARZ_FLOAT64}, nearz_neighbor_defaults(), 0};
+        attempt.options.radius = i & 1 ? INFINITY : 1;
+        attempt.options.k = i & 1;
+        attempt.options.cells = i & 2 ? (const double[]){128, 0, 400, 128} : NULL;
+        attempt.options.groups = groups;
+        attempt.options.half = 1;
+        attempt.options.threads = 2;
+        CHECK_OK(list_neighbors(&attempt));
+        fail_in_turn(list_neighbors, &attempt);
+    }
+}
+
 /* The budget covers the result; beyond it, a search has only its threads' scratch. */
 static void a_chunk_stays_near_its_budget(void) {
     enum { BUDGET = 4 << 20, SCRATCH = 1 << 20 };
@@ -426,6 +464,7 @@ void run_tests(void) {
     RUN(predictions_hold_one_block_and_survive_failed_allocations);
     RUN(every_call_in_every_space_survives_failed_allocations);
     RUN(sorting_z_values_survives_failed_allocations);
+    RUN(neighbor_lists_survive_failed_allocations);
     RUN(a_chunk_stays_near_its_budget);
     RUN(a_single_tree_query_allocates_nothing);
     RUN(a_failed_allocation_is_an_error_and_leaks_nothing);
