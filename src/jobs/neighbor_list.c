@@ -116,18 +116,20 @@ static nearz_status plan(struct listing *listing, double diagonal) {
             return status;
         const double count = (double)group_size(listing, group);
         fewest += count * fewest_neighbors(job, &lattice, (size_t)count, diagonal);
-        if (job->k || lattice.rank)
-            likely +=
-                count * (job->k ? (double)job->k : count * nz_cells_within(&lattice, job->radius));
+        const double within = lattice.rank ? count * nz_cells_within(&lattice, job->radius)
+                              : job->k     ? count
+                                           : 0;
+        likely += count * fmin(within, job->k ? (double)job->k : INFINITY);
     }
     fewest /= job->half ? 2 : 1;
     if (!nz_fits_in_memory(fewest * nz_pair_bytes(&job->store))) {
         nz_store_refuse(&job->store, fewest);
         return nz_store_failure(&job->store);
     }
+    job->store.likely_pairs = fmax(likely / (job->half ? 2 : 1), fewest);
     const double nanoseconds =
         (double)job->points->count * POINT_NANOSECONDS * ceil((double)job->points->dims / 4) +
-        fmax(likely, fewest) * PAIR_NANOSECONDS;
+        job->store.likely_pairs * PAIR_NANOSECONDS;
     job->store.team.threads =
         nz_threads_for(listing->options->threads, (size_t)fmin(nanoseconds, 1e15));
     return NEARZ_OK;

@@ -5,12 +5,14 @@
 #include "space/types.h"
 
 enum {
-    /* Blocks grow from one size to the other. Large ones get huge pages, but waste more. */
-    FIRST_BLOCK_BYTES = 32 << 10,
-    LARGEST_BLOCK_BYTES = 16 << 20,
+    /* Blocks grow from one size to the other, or start at the size that is likely to be needed.
+     * Large ones get huge pages, but let more be stored between two checks of the free memory. */
+    LEAST_BLOCK_BYTES = 32 << 10,
+    LARGEST_BLOCK_BYTES = 64 << 20,
+    HUGE_PAGE_BYTES = 2 << 20,
     STORED_PAIR_BYTES = sizeof(double) + sizeof(uint32_t),
-    /* A task writes about a huge page of each array, so that threads seldom wait for the same. */
-    TASK_PAIRS = 1 << 18,
+    /* A task writes a few huge pages of each array, so that threads seldom wait for the same. */
+    TASK_PAIRS = 1 << 19,
     REPORTED_ROWS = 128, /* Reporting fewer at a time would have threads contend. */
     /* Rows lie in the order they were found, so each is fetched this many rows early. So are the
      * labels, if more points than the second value push them out of the cache. */
@@ -78,15 +80,18 @@ static bool add_block(struct nz_pair_store *store, struct nz_store_worker *worke
     worker->pairs = 0;
     if (!nz_fits_in_memory(pairs * written_pair_bytes(store)))
         return nz_store_refuse(store, pairs);
-    worker->block_bytes =
-        nz_min(nz_max(4 * worker->block_bytes, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
+    const double likely = 1.25 * store->likely_pairs * STORED_PAIR_BYTES / store->team.threads;
+    worker->block_bytes = (size_t)fmin(
+        fmax(4 * (double)worker->block_bytes, likely + LEAST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
     bytes = nz_max(bytes, worker->block_bytes);
-    char *block = nz_alloc(NZ_LINE + bytes, 1);
+    /* A large block is used from its first huge page on, as small pages are slower to fill. */
+    const size_t alignment = bytes > 2 * (size_t)HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : NZ_LINE;
+    char *block = nz_alloc(alignment + bytes, 1);
     if (!block)
         return nz_store_fail(store);
     *(void **)block = worker->blocks;
     worker->blocks = block;
-    worker->next = block + NZ_LINE;
+    worker->next = block + (alignment - (uintptr_t)block % alignment);
     worker->left = bytes;
     return true;
 }
@@ -146,18 +151,32 @@ struct writing {
     nearz_neighbor_pairs result;
 };
 
-NZ_INLINE void write_shifted(const struct nz_stored_row *row, const size_t dims,
-                             int64_t *restrict second, int32_t *restrict shifts) {
+static void write_shifted(const struct nz_stored_row *row, size_t dims, size_t from,
+                          int64_t *restrict second, int32_t *restrict shifts) {
     const uint32_t *ids = nz_stored_ids(row);
-    const int32_t *labels = row->labels;
-    int32_t own[NZ_MAX_CELL_DIMS];
-    memcpy(own, labels + row->own * (dims + 1), dims * sizeof *own);
-    for (size_t i = 0, count = row->count; i < count; i++) {
-        const int32_t *label = labels + ids[i] * (dims + 1);
+    const int32_t *own = row->labels + row->own * (dims + 1);
+    for (size_t i = from; i < row->count; i++) {
+        const int32_t *label = row->labels + ids[i] * (dims + 1);
         second[i] = label[dims];
         for (size_t axis = 0; axis < dims; axis++)
             shifts[i * dims + axis] = label[axis] - own[axis];
     }
+}
+
+/* In three dimensions a label is one vector. Its last lane spills onto the next pair's shifts, so
+ * this leaves out the row's last pair. Returns how many it wrote. */
+NZ_INLINE size_t write_whole_labels(const struct nz_stored_row *row, int64_t *restrict second,
+                                    int32_t *restrict shifts) {
+    typedef int32_t label __attribute__((vector_size(16), aligned(4), may_alias));
+    const label *labels = (const label *)row->labels;
+    const label own = labels[row->own];
+    const uint32_t *ids = nz_stored_ids(row);
+    const size_t count = row->count ? row->count - 1 : 0;
+    for (size_t i = 0; i < count; i++) {
+        second[i] = labels[ids[i]][3];
+        *(label *)(shifts + 3 * i) = labels[ids[i]] - own;
+    }
+    return count;
 }
 
 static void write_row(const struct writing *writing, size_t point, size_t at) {
@@ -176,10 +195,10 @@ static void write_row(const struct writing *writing, size_t point, size_t at) {
             result.second[at + i] = row.labels[ids[i]];
         if (dims)
             memset(result.shifts + at * dims, 0, row.count * dims * sizeof *result.shifts);
-    } else if (dims == 3) {
-        write_shifted(&row, 3, result.second + at, result.shifts + at * 3);
     } else {
-        write_shifted(&row, dims, result.second + at, result.shifts + at * dims);
+        int32_t *shifts = result.shifts + at * dims;
+        const size_t written = dims == 3 ? write_whole_labels(&row, result.second + at, shifts) : 0;
+        write_shifted(&row, dims, written, result.second + at, shifts);
     }
 }
 

@@ -36,8 +36,9 @@ struct nz_store_worker {
 struct nz_pair_store {
     struct nz_stored_row *rows; /* by point */
     size_t row_count;
-    size_t shift_count; /* for each pair of the result */
-    nearz_type type;    /* of the result's distances */
+    size_t shift_count;  /* for each pair of the result */
+    nearz_type type;     /* of the result's distances */
+    double likely_pairs; /* a rough guess, or 0 */
     struct nz_team team;
     struct nz_store_worker *workers;
     atomic_size_t pairs;
@@ -45,8 +46,8 @@ struct nz_pair_store {
     atomic_bool out_of_memory;
 };
 
-/* Completes a store that has its row count, shift count, type and team. It has to be freed even
- * if this returns false. */
+/* Completes a store that has its row count, shift count, type, guess and team. It has to be freed
+ * even if this returns false. */
 bool nz_store_start(struct nz_pair_store *store);
 void nz_store_free(struct nz_pair_store *store);
 

@@ -365,16 +365,16 @@ static nearz_status list_neighbors(const void *context) {
 }
 
 static void neighbor_lists_survive_failed_allocations(void) {
-    enum { COUNT = 2600 };
-    static double values[2 * COUNT];
-    static int64_t groups[COUNT];
+    enum { LISTED = 2600 };
+    static double values[2 * LISTED];
+    static int64_t groups[LISTED];
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = (double)(scramble(i) % 1024) / 8;
-    for (size_t i = 0; i < COUNT; i += 200)
+    for (size_t i = 0; i < LISTED; i += 200)
         groups[i] = 1;
     for (size_t i = 0; i < 4; i++) {
         struct list_attempt attempt = {
-            {values, COUNT, 2, NEARZ_FLOAT64}, nearz_neighbor_defaults(), 0};
+            {values, LISTED, 2, NEARZ_FLOAT64}, nearz_neighbor_defaults(), 0};
         attempt.options.radius = i & 1 ? INFINITY : 1;
         attempt.options.k = i & 1;
         attempt.options.cells = i & 2 ? (const double[]){128, 0, 400, 128} : NULL;

@@ -3,7 +3,7 @@
 #define NZ_KERNELS_LISTS_IMAGES_H
 
 #include "base/expansion.h"
-#include "kernels/collect/ball.h"
+#include "kernels/collect/sort.h"
 #include "kernels/lists.h"
 
 /* The squared distances from the position `own` to a vector of images. */
@@ -71,6 +71,7 @@ NZ_INLINE void measure_listed(const struct nz_images *images, const size_t dims,
     const double *own = positions + list->own * nz_position_stride(dims);
     const size_t count = list->count;
     const uint32_t *ids = list->ids;
+    const signed_bits own_id = list->own;
     const real close = images->close;
     const real widest = limit > close ? limit : close;
     const struct neighbours found = {list->distances, list->spare_ids};
@@ -80,8 +81,8 @@ NZ_INLINE void measure_listed(const struct nz_images *images, const size_t dims,
     uint32_t close_lanes = 0;
     for (size_t first = 0; first < count; first += LANES) {
         const vreal distances = measure_positions(positions, dims, own, ids + first);
-        const uint32_t lanes = lanes_within(&distances, 1, widest) &
-                               ~ids_between(ids + first, LANES, list->own, list->own);
+        const uint32_t lanes =
+            lanes_within(&distances, 1, widest) & lanes_set(v_load_ids(ids + first) != own_id);
         close_lanes |= lanes & lanes_within(&distances, 1, close);
         listed = append_lanes(found, listed, &distances, 1, ids + first, lanes);
     }
