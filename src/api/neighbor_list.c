@@ -47,6 +47,23 @@ static nearz_status check_groups(const nearz_neighbor_options *options, size_t p
     return NEARZ_OK;
 }
 
+/* Points of a narrow type count as the same values in doubles. */
+static nearz_status list_as_floats(nearz_points points, const nearz_neighbor_options *options,
+                                   nearz_neighbor_pairs *result) {
+    double *widened = NULL;
+    if (points.type != NEARZ_FLOAT32 && points.type != NEARZ_FLOAT64) {
+        if (!(widened = nz_alloc(points.count * points.dims, sizeof *widened)))
+            return nz_out_of_memory();
+        for (size_t i = 0; i < points.count * points.dims; i++)
+            widened[i] = nz_value_at(&points, i);
+        points.data = widened;
+        points.type = NEARZ_FLOAT64;
+    }
+    const nearz_status status = nz_neighbor_list(&points, options, nz_choose_engine, result);
+    nz_free(widened);
+    return status;
+}
+
 nearz_status nearz_neighbor_list(const nearz_points *points, const nearz_neighbor_options *options,
                                  nearz_neighbor_pairs *result) {
     NZ_USE_STANDARD_FLOAT_MODE;
@@ -63,7 +80,7 @@ nearz_status nearz_neighbor_list(const nearz_points *points, const nearz_neighbo
         (status = check_cells(&known, points->dims)) ||
         (status = check_groups(&known, points->count)))
         return status;
-    if ((status = nz_neighbor_list(points, &known, nz_choose_engine, result)))
+    if ((status = list_as_floats(*points, &known, result)))
         nearz_neighbor_pairs_free(result);
     return status;
 }

@@ -195,6 +195,12 @@ static bool store_found_images(struct pass *pass, const struct nz_list_kernels *
     return store_candidates(pass, kernels, thread, member, list);
 }
 
+NZ_INLINE void prefetch_images(const struct nz_images *images, const nearz_neighborhood *found) {
+    const size_t stride = nz_position_stride(images->dims);
+    for (size_t i = 0; i < found->count; i++)
+        __builtin_prefetch(images->positions + (size_t)found->ids[i] * stride);
+}
+
 static bool store_batch(void *context, const struct nz_batch *batch) {
     struct pass *pass = context;
     const unsigned thread = pass->group->first_thread + batch->thread;
@@ -204,13 +210,16 @@ static bool store_batch(void *context, const struct nz_batch *batch) {
         const size_t member = member_of(pass, batch->neighborhoods[i].query);
         __builtin_prefetch(row_of(pass, member), 1);
         if (pass->halo)
-            __builtin_prefetch(pass->halo->images.positions +
-                               own_row(pass, member) * nz_position_stride(pass->set.dims));
+            __builtin_prefetch(pass->halo->own + member);
     }
     bool stored = true;
-    for (size_t i = 0; stored && i < batch->count; i++)
-        stored = pass->halo ? store_found_images(pass, kernels, thread, &batch->neighborhoods[i])
-                            : store_found(pass, thread, &batch->neighborhoods[i]);
+    for (size_t i = 0; stored && i < batch->count; i++) {
+        const nearz_neighborhood *found = &batch->neighborhoods[i];
+        if (pass->halo && i + 1 < batch->count)
+            prefetch_images(&pass->halo->images, found + 1);
+        stored = pass->halo ? store_found_images(pass, kernels, thread, found)
+                            : store_found(pass, thread, found);
+    }
     return stored;
 }
 

@@ -190,12 +190,14 @@ NZ_INLINE void split(const struct making *making, const size_t dims, const doubl
     }
 }
 
-NZ_INLINE void move(const size_t dims, struct image *image, const struct image *step,
-                    double times) {
+/* Sets an image to `from` moved by a multiple of a step. The two may be the same. Only the parts in
+ * use are touched, so that a crystal's stay in registers. */
+NZ_INLINE void move(const size_t dims, struct image *image, const struct image *from,
+                    const struct image *step, double times) {
     for (size_t part = 0; part < 2 * dims; part++)
-        image->parts[part] += times * step->parts[part];
+        image->parts[part] = from->parts[part] + times * step->parts[part];
     for (size_t axis = 0; axis < dims; axis++)
-        image->label[axis] += (int32_t)times * step->label[axis];
+        image->label[axis] = from->label[axis] + (int32_t)times * step->label[axis];
 }
 
 NZ_INLINE void move_home(const struct making *making, const size_t dims, const size_t rank,
@@ -208,15 +210,12 @@ NZ_INLINE void move_home(const struct making *making, const size_t dims, const s
         for (size_t i = 0; i < rank; i++)
             for (size_t axis = 0; axis < dims; axis++)
                 shifts[axis] += placement->home[i] * making->plan->lattice->shifts[i][axis];
-        struct placement copy = *placement;
-        struct image moved = {0};
-        split_exactly(making, copy.point, shifts, &moved);
-        *image = moved;
+        split_exactly(making, placement->point, shifts, image);
         return;
     }
     split(making, dims, placement->point, image);
     for (size_t i = 0; cells > 0 && i < rank; i++)
-        move(dims, image, &making->steps[i], placement->home[i]);
+        move(dims, image, image, &making->steps[i], placement->home[i]);
 }
 
 /* The rounded positions are scaled to about this size. Snapping them to its last place leaves no
@@ -276,9 +275,9 @@ NZ_INLINE size_t write_point(const size_t dims, const size_t rank, const struct 
     const struct nz_halo halo = *making->halo; /* a copy, which the stores cannot alias */
     struct placement placement;
     const size_t end = first + (size_t)place(making->plan, dims, rank, member, &placement);
-    struct image home = {0};
+    struct image home;
     move_home(making, dims, rank, &placement, &home);
-    home.label[dims] = making->plan->members[member];
+    const int32_t point = making->plan->members[member];
     double own = 0;
     for (size_t i = 0; i < rank; i++)
         own = own * placement.counts[i] - placement.low[i];
@@ -288,12 +287,14 @@ NZ_INLINE size_t write_point(const size_t dims, const size_t rank, const struct 
     const size_t last = rank - 1;
     double turns[MOST_DIMS] = {0};
     for (size_t number = first; number < end;) {
-        struct image line = home;
+        struct image line;
+        move(dims, &line, &home, &making->steps[last], placement.low[last]);
         for (size_t i = 0; i < last; i++)
-            move(dims, &line, &making->steps[i], placement.low[i] + turns[i]);
+            move(dims, &line, &line, &making->steps[i], placement.low[i] + turns[i]);
         for (size_t step = 0; step < (size_t)placement.counts[last]; step++) {
-            struct image image = line;
-            move(dims, &image, &making->steps[last], placement.low[last] + (double)step);
+            struct image image;
+            move(dims, &image, &line, &making->steps[last], (double)step);
+            image.label[dims] = point;
             write_image(&halo, dims, &image, number++);
         }
         for (size_t i = last; i-- > 0 && ++turns[i] == placement.counts[i];)

@@ -17,6 +17,7 @@ struct nz_candidates {
     void *distances, *spare_distances; /* unrooted, in the type of the arithmetic */
     bool by_id;                        /* whether the ids rise */
     bool tiny;                         /* whether any distance may be tiny (geometry/refine.h) */
+    unsigned rows_with_ties;           /* kept from row to row as a hint, which changes no result */
 };
 
 /* Limits are unrooted and inclusive, and the space is open and Euclidean. */
@@ -29,7 +30,7 @@ struct nz_list_kernels {
                            struct nz_candidates *list);
     /* Writes the `keep` nearest in order, with their distances as they are reported. It may write
      * NZ_LIST_SLACK more entries, and leaves the list in no order. */
-    void (*write_nearest)(const struct nz_candidates *list, size_t keep, double *distances,
+    void (*write_nearest)(struct nz_candidates *list, size_t keep, double *distances,
                           uint32_t *ids);
 };
 

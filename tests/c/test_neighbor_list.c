@@ -141,6 +141,17 @@ static void large_and_small_groups_share_the_threads(void) {
     free(values);
 }
 
+static void narrow_points_count_as_doubles(void) {
+    const nearz_points points = {(const int8_t[]){-128, 0, 127}, 3, 1, NEARZ_INT8};
+    nearz_neighbor_options options = nearz_neighbor_defaults();
+    options.k = 1;
+    nearz_neighbor_pairs pairs;
+    CHECK_OK(nearz_neighbor_list(&points, &options, &pairs));
+    CHECK(pairs.count == 3 && pairs.type == NEARZ_FLOAT64 && !pairs.shifts);
+    CHECK(((double *)pairs.distances)[0] == 128 && pairs.second[1] == 2);
+    nearz_neighbor_pairs_free(&pairs);
+}
+
 static int cancel_when_due(void *reports_left, size_t done, size_t total) {
     CHECK(done <= total);
     return (*(size_t *)reports_left)-- == 0;
@@ -186,6 +197,7 @@ static void misuse_is_refused(void) {
 void run_tests(void) {
     RUN(small_cells_have_every_image);
     RUN(large_and_small_groups_share_the_threads);
+    RUN(narrow_points_count_as_doubles);
     RUN(a_cancelled_call_has_no_result);
     RUN(misuse_is_refused);
 }
