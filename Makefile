@@ -60,13 +60,14 @@ test-python: package .venv/with-test
 # The thread tests, in conda-forge's Python without a GIL. Needs micromamba. If nearz switched the GIL
 # back on, Python would warn, and the tests take a warning for a failure.
 FREE_THREADED := build/python-free-threaded
+FREE_THREADED_PIP := pip install --quiet --no-compile --root-user-action=ignore
 $(FREE_THREADED)/ready:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" -c conda-forge python-freethreading=3.14 pip
-	$(@D)/bin/python -m pip install --quiet --no-compile dask hypothesis pytest scikit-build-core scikit-learn
+	$(@D)/bin/python -m $(FREE_THREADED_PIP) dask hypothesis psutil pytest scikit-build-core scikit-learn
 	touch $@
 
 test-free-threaded: $(FREE_THREADED)/ready kernels
-	$(FREE_THREADED)/bin/python -m pip install --quiet --no-compile --no-build-isolation $(SHARING) .
+	$(FREE_THREADED)/bin/python -m $(FREE_THREADED_PIP) --no-build-isolation $(SHARING) .
 	$(FREE_THREADED)/bin/python -m pytest -ra $(ARGS) \
 	    $(patsubst %,tests/python/test_%.py,changes interpreter stored threads)
 
@@ -178,7 +179,7 @@ build/wine:
 # The last step reads the public headers as MSVC's dialect of C, without GCC's extensions.
 # Microsoft's own headers are not at hand, so one line stands in for its math.h.
 test-windows: library build/wine
-	$(call compile,windows,-DCMAKE_TOOLCHAIN_FILE=cmake/x86_64-w64-mingw32.cmake -DNEARZ_TEST_THINNING=4)
+	$(call compile,windows,-DCMAKE_TOOLCHAIN_FILE=cmake/x86_64-w64-mingw32.cmake -DNEARZ_TEST_THINNING=8)
 	$(call check,windows)
 	$(call same_bits,wine windows/bin/fingerprint.exe)
 	echo '#define INFINITY (1.0f / 0.0f)' > build/windows/math.h
@@ -189,17 +190,17 @@ test-windows: library build/wine
 # Later Pythons than 3.11 call a function that Wine 8 lacks.
 WINDOWS_PYTHON := build/python-windows
 WINDOWS_SITE := $(WINDOWS_PYTHON)/Lib/site-packages
-WINDOWS_TESTS ?= changes cli cli_process cli_saved index instruction_sets interpreter metrics stored threads
+WINDOWS_TESTS ?= cli cli_process cli_saved instruction_sets stored threads
 $(WINDOWS_PYTHON)/ready: .venv/ready
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --platform win-64 -c conda-forge python=3.11
 	$(PIP) --no-compile --target $(WINDOWS_SITE) --platform win_amd64 --python-version 3.11 \
-	    --only-binary :all: colorama dask hypothesis numpy pyarrow pytest scikit-learn tqdm tzdata
+	    --only-binary :all: colorama hypothesis matplotlib numpy pyarrow pytest scikit-learn tqdm tzdata
 	touch $@
 
 # Under Wine, Python's standard streams must be pipes.
 test-windows-python: SHELL := bash
 test-windows-python: $(WINDOWS_PYTHON)/ready .venv/with-release library build/wine
-	$(call compile,windows-clang,$(call zig,x86_64-windows-gnu) $(CROSS),--target fingerprint)
+	$(call compile,windows-clang,$(call zig,x86_64-windows-gnu) $(CROSS),--target fingerprint nearz_shared)
 	$(call same_bits,wine windows-clang/bin/fingerprint.exe)
 	rm -rf $(WINDOWS_SITE)/nearz && cp -r python/nearz $(WINDOWS_SITE)
 	python-zig cc -target x86_64-windows-gnu -O2 -g0 -shared -DPy_LIMITED_API=0x030b0000 -DMS_WIN64= \

@@ -10,6 +10,9 @@ target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE nearz::static)
 if(WIN32)
   target_compile_definitions(_core PRIVATE MS_WIN64=) # Older Pythons define it for MSVC only.
+  if(Python_SOABI MATCHES "^cp[0-9]+t") # Windows' pyconfig.h does not say that there is no GIL.
+    target_compile_definitions(_core PRIVATE Py_GIL_DISABLED=1)
+  endif()
 elseif(NOT APPLE)
   # Keeps this copy of the library apart from any other in the process.
   file(CONFIGURE OUTPUT exports.map

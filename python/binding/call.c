@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <string.h>
 
 void start_call(struct call *call, PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     call->module = module;
@@ -198,10 +199,20 @@ static void raise_row_error(const struct call *call, const nearz_error *error) {
     Py_XDECREF(arguments);
 }
 
+/* PyErr_SetFromErrno would not do: on Windows, Python's C library and its errno may not be ours. */
+static void raise_os_error(const struct call *call, int reason) {
+    PyObject *words = PyUnicode_DecodeLocale(strerror(reason), "surrogateescape");
+    PyObject *error = PyObject_CallFunction(PyExc_OSError, "iNO", reason, words,
+                                            call->path ? call->path : Py_None);
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+}
+
 static void raise_error(const struct call *call, nearz_status status) {
     const nearz_error *error = nearz_last_error();
     if (status == NEARZ_ERROR_IO)
-        PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, call->path);
+        raise_os_error(call, errno);
     else if (status == NEARZ_ERROR_MEMORY)
         PyErr_SetString(call->uses_gpu ? state_of(call)->device_memory_error : PyExc_MemoryError,
                         error->message);

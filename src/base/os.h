@@ -79,8 +79,13 @@ void nz_prefer_huge_pages(void *memory, size_t bytes);
 /* ---- Files ----
  * Paths are UTF-8 on Windows. A function that fails leaves the reason in errno. */
 
-typedef intptr_t nz_file;
-enum { NZ_NO_FILE = -1 };
+#ifdef _WIN32
+typedef void *nz_file;
+#define NZ_NO_FILE NULL
+#else
+typedef int nz_file;
+#define NZ_NO_FILE (-1)
+#endif
 
 /* Opens a regular file for reading, or returns NZ_NO_FILE. */
 nz_file nz_file_open(const char *path, size_t *size);

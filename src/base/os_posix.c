@@ -222,30 +222,30 @@ nz_file nz_file_create(const char *path, const char *model) {
 }
 
 ptrdiff_t nz_file_read(nz_file file, size_t offset, void *to, size_t count) {
-    return pread((int)file, to, count, (off_t)offset);
+    return pread(file, to, count, (off_t)offset);
 }
 
 ptrdiff_t nz_file_write(nz_file file, const void *data, size_t count) {
-    return write((int)file, data, count);
+    return write(file, data, count);
 }
 
 bool nz_file_sync(nz_file file) {
 #ifdef F_FULLFSYNC
     /* On macOS, fsync leaves the data in the drive's cache. Not every file system can do better. */
-    if (fcntl((int)file, F_FULLFSYNC) == 0)
+    if (fcntl(file, F_FULLFSYNC) == 0)
         return true;
     if (errno != ENOTSUP && errno != ENOTTY && errno != EINVAL)
         return false;
 #endif
-    return fsync((int)file) == 0;
+    return fsync(file) == 0;
 }
 
 bool nz_file_close(nz_file file) {
-    return close((int)file) == 0;
+    return close(file) == 0;
 }
 
 void *nz_file_map(nz_file file, size_t size) {
-    void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, (int)file, 0);
+    void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
     return data == MAP_FAILED ? NULL : data;
 }
 

@@ -72,7 +72,7 @@ bool nz_start_thread(void (*run)(void), size_t stack_bytes) {
                              (const wchar_t *)run, &module);
     const uintptr_t thread = _beginthreadex(NULL, (unsigned)stack_bytes, run_thread, (void *)run,
                                             STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
-    return thread && CloseHandle((HANDLE)thread);
+    return thread && CloseHandle((HANDLE)thread); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* Windows has no fork. */
@@ -248,7 +248,7 @@ static bool widen(const char *path, struct wide_path *wide) {
 static nz_file open_wide(const struct wide_path *path, DWORD access, DWORD creation, DWORD flags,
                          SECURITY_ATTRIBUTES *security) {
     HANDLE file = CreateFileW(path->text, access, SHARED, security, creation, flags, NULL);
-    return succeeded(file != INVALID_HANDLE_VALUE) ? (nz_file)file : NZ_NO_FILE;
+    return succeeded(file != INVALID_HANDLE_VALUE) ? file : NZ_NO_FILE;
 }
 
 static bool has_attribute(const struct wide_path *path, DWORD attribute) {
@@ -263,20 +263,20 @@ static nz_file open_regular(const struct wide_path *path, DWORD access) {
         errno = is_folder ? EISDIR : EACCES;
         return NZ_NO_FILE;
     }
-    const nz_file file = open_wide(path, access, OPEN_EXISTING, 0, NULL);
-    if (file == NZ_NO_FILE || GetFileType((HANDLE)file) == FILE_TYPE_DISK)
+    nz_file file = open_wide(path, access, OPEN_EXISTING, 0, NULL);
+    if (file == NZ_NO_FILE || GetFileType(file) == FILE_TYPE_DISK)
         return file;
-    (void)CloseHandle((HANDLE)file);
+    (void)CloseHandle(file);
     errno = ESPIPE;
     return NZ_NO_FILE;
 }
 
 nz_file nz_file_open(const char *path, size_t *size) {
     struct wide_path wide;
-    const nz_file file = widen(path, &wide) ? open_regular(&wide, GENERIC_READ) : NZ_NO_FILE;
+    nz_file file = widen(path, &wide) ? open_regular(&wide, GENERIC_READ) : NZ_NO_FILE;
     LARGE_INTEGER bytes = {0};
-    if (file != NZ_NO_FILE && !succeeded(GetFileSizeEx((HANDLE)file, &bytes))) {
-        (void)CloseHandle((HANDLE)file);
+    if (file != NZ_NO_FILE && !succeeded(GetFileSizeEx(file, &bytes))) {
+        (void)CloseHandle(file);
         return NZ_NO_FILE;
     }
     *size = (size_t)bytes.QuadPart;
@@ -299,7 +299,7 @@ nz_file nz_file_create(const char *path, const char *model) {
     if (model && !widen(model, &wide))
         return NZ_NO_FILE;
     SECURITY_ATTRIBUTES security = {sizeof security, model ? read_access_list(&wide) : NULL, FALSE};
-    const nz_file file =
+    nz_file file =
         widen(path, &wide) ? open_wide(&wide, GENERIC_WRITE, CREATE_NEW, 0, &security) : NZ_NO_FILE;
     free(security.lpSecurityDescriptor);
     return file;
@@ -308,26 +308,25 @@ nz_file nz_file_create(const char *path, const char *model) {
 ptrdiff_t nz_file_read(nz_file file, size_t offset, void *to, size_t count) {
     OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
     DWORD moved = 0;
-    const bool read = ReadFile((HANDLE)file, to, (DWORD)count, &moved, &place);
+    const bool read = ReadFile(file, to, (DWORD)count, &moved, &place);
     return succeeded(read || GetLastError() == ERROR_HANDLE_EOF) ? (ptrdiff_t)moved : -1;
 }
 
 ptrdiff_t nz_file_write(nz_file file, const void *data, size_t count) {
     DWORD moved = 0;
-    return succeeded(WriteFile((HANDLE)file, data, (DWORD)count, &moved, NULL)) ? (ptrdiff_t)moved
-                                                                                : -1;
+    return succeeded(WriteFile(file, data, (DWORD)count, &moved, NULL)) ? (ptrdiff_t)moved : -1;
 }
 
 bool nz_file_sync(nz_file file) {
-    return succeeded(FlushFileBuffers((HANDLE)file));
+    return succeeded(FlushFileBuffers(file));
 }
 
 bool nz_file_close(nz_file file) {
-    return succeeded(CloseHandle((HANDLE)file));
+    return succeeded(CloseHandle(file));
 }
 
 void *nz_file_map(nz_file file, size_t size) {
-    HANDLE mapping = CreateFileMappingW((HANDLE)file, NULL, PAGE_READONLY, 0, 0, NULL);
+    HANDLE mapping = CreateFileMappingW(file, NULL, PAGE_READONLY, 0, 0, NULL);
     void *data = mapping ? MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, size) : NULL;
     (void)succeeded(data);
     if (mapping)
@@ -355,17 +354,17 @@ bool nz_path_target(const char *path, char target[NZ_PATH_BYTES], bool *exists) 
             file = open_wide(&wide, DELETE, OPEN_ALWAYS, 0, NULL);
         if (file == NZ_NO_FILE)
             return false;
-        const DWORD length = GetFinalPathNameByHandleW((HANDLE)file, wide.text, NZ_PATH_BYTES, 0);
+        const DWORD length = GetFinalPathNameByHandleW(file, wide.text, NZ_PATH_BYTES, 0);
         const bool found = succeeded(length) && (length < NZ_PATH_BYTES || fail_with(ENAMETOOLONG));
         if (!*exists)
-            (void)SetFileInformationByHandle((HANDLE)file, FileDispositionInfo,
+            (void)SetFileInformationByHandle(file, FileDispositionInfo,
                                              &(FILE_DISPOSITION_INFO){TRUE},
                                              sizeof(FILE_DISPOSITION_INFO));
-        (void)CloseHandle((HANDLE)file);
+        (void)CloseHandle(file);
         if (!found)
             return false;
     } else if (*exists) {
-        (void)CloseHandle((HANDLE)file);
+        (void)CloseHandle(file);
     }
     return succeeded(WideCharToMultiByte(CP_UTF8, WC_ERR_INVALID_CHARS, wide.text, -1, target,
                                          NZ_PATH_BYTES, NULL, NULL));
@@ -388,12 +387,12 @@ static bool rename_over_open_file(const struct wide_path *from, const struct wid
         struct wide_path name;
     } request = {REPLACE_IF_EXISTS | POSIX_SEMANTICS, NULL,
                  (DWORD)(wcslen(to->text) * sizeof(wchar_t)), *to};
-    const nz_file file = open_wide(from, DELETE, OPEN_EXISTING, FILE_FLAG_WRITE_THROUGH, NULL);
+    nz_file file = open_wide(from, DELETE, OPEN_EXISTING, FILE_FLAG_WRITE_THROUGH, NULL);
     if (file == NZ_NO_FILE)
         return false;
-    const bool renamed = SetFileInformationByHandle(
-        (HANDLE)file, (FILE_INFO_BY_HANDLE_CLASS)RENAME_INFO_EX, &request, sizeof request);
-    (void)CloseHandle((HANDLE)file);
+    const bool renamed = SetFileInformationByHandle(file, (FILE_INFO_BY_HANDLE_CLASS)RENAME_INFO_EX,
+                                                    &request, sizeof request);
+    (void)CloseHandle(file);
     return renamed;
 }
 

@@ -3,6 +3,7 @@
 import pickle
 import signal
 import sys
+import sysconfig
 import threading
 
 import nearz
@@ -55,6 +56,10 @@ CONVERSIONS = {
 }
 
 
+@pytest.mark.skipif(
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    reason="only the GIL keeps the work from finishing while the signal is being sent",
+)
 @pytest.mark.parametrize("convert", CONVERSIONS.values(), ids=CONVERSIONS)
 def test_ctrl_c_stops_the_making_of_containers(convert):
     """Another thread sends the signal once objects are being made, so it too must get to run."""

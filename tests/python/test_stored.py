@@ -95,6 +95,7 @@ def test_metadata_lasts_through_changes_and_copies(path):
     assert nearz.load(path).metadata == b"\0x,y"
 
 
+@pytest.mark.posix
 def test_a_mapped_file_may_be_saved_over_or_deleted(engine, path, rng):
     index = nearz.Index(rng.random((3000, 2)), engine=engine)
     index.save(path)
@@ -105,6 +106,7 @@ def test_a_mapped_file_may_be_saved_over_or_deleted(engine, path, rng):
     assert_same(mapped.graph(2), index.graph(2))
 
 
+@pytest.mark.posix
 def test_saving_follows_links_and_keeps_permissions(path):
     path.write_text("old")
     path.chmod(0o640)
@@ -139,17 +141,29 @@ def test_the_systems_refusals_are_os_errors(path):
         nearz.load(path)
     with pytest.raises(FileNotFoundError, match="below"):
         index.save(path / "below")
-    os.mkfifo(path)
     for call in nearz.load, index.save:
         with pytest.raises(IsADirectoryError):
             call(path.parent)
-        with pytest.raises(OSError, match=r"index\.nearz"):
-            call(path)
         with pytest.raises(ValueError, match="zero byte"):
             call("a\0b")
+
+
+def test_a_path_may_be_in_any_script(tmp_path):
+    path = tmp_path / "\u00e9\u70b9\U0001f30d.nearz"
+    nearz.Index([[1.0]]).save(path)
+    assert (list(tmp_path.iterdir()), len(nearz.load(path))) == ([path], 1)
+
+
+@pytest.mark.posix
+def test_a_named_pipe_is_refused(path):
+    os.mkfifo(path)
+    for call in nearz.load, nearz.Index([[1.0]]).save:
+        with pytest.raises(OSError, match=r"index\.nearz"):
+            call(path)
     assert path.is_fifo()
 
 
+@pytest.mark.posix
 def test_a_full_disk_leaves_the_old_file(path, run_python):
     nearz.Index([[1.0]]).save(path)
     old = path.read_bytes()
@@ -165,6 +179,7 @@ except OSError as error:
     assert (path.read_bytes(), list(path.parent.iterdir())) == (old, [path])
 
 
+@pytest.mark.posix
 def test_a_reader_sees_the_old_file_or_the_new(path, rng):
     indexes = [nearz.Index(rng.random((count, 3))) for count in (20_000, 30_000)]
     indexes[0].save(path)

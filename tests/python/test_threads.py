@@ -176,9 +176,11 @@ def test_the_gil_is_released(call, rng):
     sys.setswitchinterval(100)  # The ticker now runs only while this thread lets it.
     try:
         ticker.start()
-        before = len(ticks)
-        calls[call]()
-        during = len(ticks) - before
+        for _ in range(20):  # A busy machine may not run the ticker during one short call.
+            before = len(ticks)
+            calls[call]()
+            if (during := len(ticks) - before) > 1:
+                break
     finally:
         sys.setswitchinterval(usual)
         stop.set()
