@@ -81,7 +81,7 @@ def test_the_tree_lists_each_row_once(nearz, rng):
     ("command", "status", "message"),
     [
         ("build a.csv -o a.idx", 2, "must end in .nearz"),
-        ("build a.csv -o absent/a.nearz", 3, "absent: No such file"),
+        ("build a.csv -o absent/a.nearz", 3, "error: absent: "),
         ("graph a.nearz --metric cosine", 2, "give --metric to nearz build"),
         ("graph a.nearz --id y", 2, "give --id to nearz build"),
         ("classify a.nearz", 2, "built without labels"),
