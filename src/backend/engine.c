@@ -139,7 +139,9 @@ static enum verdict compare_without_tree(struct comparison *comparison) {
         return USE_SCAN;
     if (!(comparison->tree = build_if_repaid(comparison, NEARZ_ENGINE_ZCURVE, scan - estimate)))
         return UNDECIDED;
-    return time_tree(comparison) < scan ? USE_TREE : USE_SCAN;
+    /* An interruption in one brief timing must not hand a long call to a far slower tree. */
+    const double tree = time_tree(comparison);
+    return tree < scan && tree < time_scan(comparison) ? USE_TREE : USE_SCAN;
 }
 
 static enum verdict compare(struct comparison *comparison) {

@@ -62,19 +62,29 @@ static double leaves_visited(struct nz_search *search, size_t probe, const doubl
     return done ? (double)search->workers->work / (double)(search->space.dims * NZ_LEAF) : 0;
 }
 
+static size_t count_leaves(const struct nz_cloud *tree) {
+    size_t count = 0;
+    for (size_t node = 0; node < tree->node_count; node++)
+        count += nz_is_leaf(&tree->nodes[node]);
+    return count;
+}
+
 /* A query that visits N^a of a sample's N leaves is taken to visit that power of the whole tree's.
  * The geometric mean over the probes keeps a few costly ones from deciding. */
 static double extrapolate(struct nz_search *search, const nearz_points *points, const double *radii,
                           double bound) {
     const double sampled = log(2 + (double)search->index->cloud.count / MEAN_LEAF);
     const double all = log(2 + (double)points->count / MEAN_LEAF);
+    /* A sample of long rows has only a few leaves, and a probe that visits them all shows no sign
+     * of pruning, whatever the logarithms say. */
+    const double nearly_all = 0.9 * (double)count_leaves(&search->index->cloud);
     double powers = 0;
     double cost = INFINITY;
     for (size_t probe = 0; probe < search->queries.count; probe++) {
         const double leaves = leaves_visited(search, probe, radii);
         if (leaves == 0)
             return INFINITY;
-        powers += fmin(log(fmax(leaves - 1, 1)) / sampled, 1);
+        powers += leaves >= nearly_all ? 1 : fmin(log(fmax(leaves - 1, 1)) / sampled, 1);
         cost = cost_of_leaves(points, exp(all * powers / (double)(probe + 1)), radii);
         if (probe + 1 >= LEAST_PROBES && cost > 4 * bound)
             return INFINITY;
