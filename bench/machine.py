@@ -18,6 +18,7 @@ class Target(NamedTuple):
 TARGETS = {  # by NEARZ_ISA
     "sse2": Target("x86-64", "Nehalem", "NONE"),
     "avx2": Target("x86-64-v3", "Haswell", "AVX2"),
+    "avxvnni": Target("x86-64-v3", "Haswell", "AVX2"),  # No peer has a use for its byte products.
 }
 
 
