@@ -23,7 +23,7 @@ struct nz_scan_kernels {
     void (*finish)(const struct nz_question *question, struct nz_worker *workers, size_t count);
 
     /* These fill a question's `candidates`, for the nearest neighbours of all of a coded cloud's
-     * own points. The first returns their size, or 0 if too many neighbours are wanted. */
+     * own points. The first returns their size, or 0 if they would not pay. */
     size_t (*mutual_bytes)(const struct nz_question *question);
     nz_range_kernel *mutual_start; /* for each stripe */
     /* For each stripe with itself, and for each pair of stripes once. It writes to the lists of

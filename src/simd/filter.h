@@ -2,6 +2,7 @@
  *
  *   f_min, f_max, f_fma    on floats, whatever the type of the arithmetic; f_fma is fused or not
  *   f_less                 a bit per lane where a < b
+ *   f_shift_up             moves each lane up by one, and puts the last lane of `below` first
  *   i_zip_from             interleaves the 32-bit lanes of two vectors, from lane 0 or the middle
  *   i_dot16                adds the products of a lane's two pairs of 16-bit integers
  *   i_dot8                 likewise of its four pairs of bytes. The second operand is signed, and
@@ -32,6 +33,10 @@ NZ_INLINE uint32_t f_less(vfloat a, vfloat b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
 }
 
+NZ_INLINE vfloat f_shift_up(vfloat a, vfloat below) {
+    return (vfloat)_mm512_alignr_epi32((__m512i)a, (__m512i)below, 15);
+}
+
 NZ_INLINE vint i_zip_from(vint a, vint b, int first) {
     const vint order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
     return (vint)_mm512_permutex2var_epi32((__m512i)a, (__m512i)(order + first), (__m512i)b);
@@ -58,6 +63,11 @@ NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
 
 NZ_INLINE uint32_t f_less(vfloat a, vfloat b) {
     return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ));
+}
+
+NZ_INLINE vfloat f_shift_up(vfloat a, vfloat below) {
+    const __m256i middle = _mm256_permute2x128_si256((__m256i)below, (__m256i)a, 0x21);
+    return (vfloat)_mm256_alignr_epi8((__m256i)a, middle, 12);
 }
 
 NZ_INLINE vint i_zip_from(vint a, vint b, int first) {
@@ -96,6 +106,10 @@ NZ_INLINE uint32_t f_less(vfloat a, vfloat b) {
     return i_signs(a < b);
 }
 
+NZ_INLINE vfloat f_shift_up(vfloat a, vfloat below) {
+    return (vfloat)(_mm_slli_si128((__m128i)a, 4) | _mm_srli_si128((__m128i)below, 12));
+}
+
 NZ_INLINE vint i_zip_from(vint a, vint b, int first) {
     return (vint)(first ? _mm_unpackhi_epi32((__m128i)a, (__m128i)b)
                         : _mm_unpacklo_epi32((__m128i)a, (__m128i)b));
@@ -115,6 +129,10 @@ NZ_INLINE vfloat f_fma(vfloat a, vfloat b, vfloat c) {
 
 NZ_INLINE uint32_t f_less(vfloat a, vfloat b) {
     return vaddvq_u32(vcltq_f32(a, b) & (uint32x4_t){1, 2, 4, 8});
+}
+
+NZ_INLINE vfloat f_shift_up(vfloat a, vfloat below) {
+    return vextq_f32(below, a, 3);
 }
 
 NZ_INLINE vint i_zip_from(vint a, vint b, int first) {

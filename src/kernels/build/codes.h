@@ -2,7 +2,6 @@
 #ifndef NZ_KERNELS_BUILD_CODES_H
 #define NZ_KERNELS_BUILD_CODES_H
 
-#include "base/cpu.h"
 #include "kernels/scan/bytes.h"
 
 enum { CENTRE_SAMPLES = 31, TRIAL_POINTS = 512 };
@@ -64,19 +63,6 @@ static double find_scale(const struct nz_cloud *flat, const real *block) {
         rows += largest[i] > REAL_MIN;
     }
     return ldexp(1, rows ? -exponents / rows : 0);
-}
-
-/* The bytes that this processor multiplies quickly, or else 16 bits. */
-static enum nz_coding shortest_coding(void) {
-#ifdef HAS_DOT8
-    if (VECTOR_BYTES == 64 || nz_has_dot8())
-        return NZ_CODES_8;
-#endif
-#ifdef HAS_DOT8_IN_HALVES
-    return NZ_CODES_7;
-#else
-    return NZ_CODES_16;
-#endif
 }
 
 static real length_of(const real *row, size_t dims) {

@@ -130,4 +130,15 @@ NZ_INLINE void measure_lanes(const struct nz_cloud *flat, const real *row, const
     }
 }
 
+/* The same for from one to LANES of the cloud's rows, which it leaves in `block`. */
+NZ_NOINLINE vreal measure_some(const struct nz_cloud *flat, const real *row, uint32_t rows[LANES],
+                               size_t count, real *block) {
+    for (size_t i = 0; i < LANES; i++)
+        rows[i] = rows[i < count ? i : 0];
+    load_lanes(flat, rows, block, LANES);
+    vreal sums;
+    measure_lanes(flat, row, block, LANES, 1, &sums);
+    return sums;
+}
+
 #endif

@@ -5,6 +5,7 @@
 #ifndef NZ_KERNELS_SCAN_CODES_H
 #define NZ_KERNELS_SCAN_CODES_H
 
+#include "base/cpu.h"
 #include "kernels/scan/block.h"
 #include "simd/filter.h"
 
@@ -36,6 +37,19 @@ enum {
     LONGEST_CODES_7 = 178,
     LONGEST_CODES_16 = 32000,
 };
+
+/* The bytes that this processor multiplies quickly, or else 16 bits. */
+NZ_INLINE enum nz_coding shortest_coding(void) {
+#ifdef HAS_DOT8
+    if (VECTOR_BYTES == 64 || nz_has_dot8())
+        return NZ_CODES_8;
+#endif
+#ifdef HAS_DOT8_IN_HALVES
+    return NZ_CODES_7;
+#else
+    return NZ_CODES_16;
+#endif
+}
 
 NZ_INLINE unsigned code_bits(enum nz_coding coding) {
     return coding == NZ_CODES_16 ? 16 : 8;

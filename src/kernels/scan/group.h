@@ -19,11 +19,12 @@ struct scan {
     real limits[NZ_SCAN_GROUP]; /* on the plain sums of points later than any offered so far */
     real rough_limits[NZ_SCAN_GROUP]; /* likewise, on the rough sums of a periodic box */
     real period_slack;
+    bool offers_directly; /* whether sums need no refining, and rows are ids that all count */
 
     struct filter filter;
     char *codes; /* of the queries */
     struct candidate_lists lists;
-    float reaches[NZ_SCAN_GROUP];
+    struct batch batch;
     bool reaches_changed;
     uint64_t crowded; /* a bit for each query whose candidates will probably all be measured */
     size_t unfiltered, back_off; /* blocks to measure in full: now, and after the next poor one */
@@ -39,8 +40,7 @@ NZ_INLINE size_t scan_carve(const struct nz_question *question, size_t count, vo
     scan->rows = carve(&scratch, count * flat->dims + LANES, sizeof(real));
     filter_carve(&scan->filter, flat, &scratch);
     scan->codes = carve(&scratch, nz_ceil_div(coded, BLOCK), query_block_bytes(flat));
-    scan->lists = plan_lists(question->wanted, flat->dims);
-    scan->lists.memory = carve(&scratch, coded, scan->lists.bytes);
+    scan->lists = lists_carve(&scratch, coded, question->wanted, flat->dims);
     scan->state = carve(&scratch, question->kernels->collector.scratch(question, count), 1);
     return scratch.used;
 }
@@ -54,7 +54,7 @@ NZ_INLINE real next_nearer(const struct nz_space *space, real distance) {
     return distance == 0 && space->norm != NZ_PRODUCT ? NO_POINTS : just_below(distance);
 }
 
-/* How far the rough differences of sum_roughly, in scan.h, can be from the exact ones in all. */
+/* How far the rough differences of add_term, in scan.h, can be from the exact ones in all. */
 NZ_INLINE real period_slack(const struct nz_space *space) {
     double slack = 0;
     for (size_t axis = 0; space->periods && axis < space->dims; axis++)
@@ -73,8 +73,8 @@ NZ_INLINE real rough_limit(const struct nz_space *space, real slack, real limit)
     return distance * distance * growth * growth + dims * REAL_MIN;
 }
 
-NZ_INLINE void scan_set_limit(const struct nz_question *question, struct scan *scan, size_t q,
-                              struct nz_limit limit) {
+NZ_NOINLINE void scan_set_limit(const struct nz_question *question, struct scan *scan, size_t q,
+                                struct nz_limit limit) {
     const struct nz_space *space = question->space;
     const real distance = scan->given_limits[q] = (real)limit.distance;
     const real plain =
@@ -86,7 +86,8 @@ NZ_INLINE void scan_set_limit(const struct nz_question *question, struct scan *s
         scan->rough_limits[q] = rough_limit(space, scan->period_slack, plain);
     if (question->points->codes.coding) {
         const float reach = reach_of(question->points, plain);
-        scan->reaches[q] = reach < scan->reaches[q] ? reach : scan->reaches[q];
+        float *own = scan->lists.reaches + q;
+        *own = reach < *own ? reach : *own;
         scan->reaches_changed = true;
     }
 }
@@ -108,7 +109,9 @@ NZ_INLINE void code_queries(const struct nz_question *question, struct scan *sca
     }
     filter_start(&scan->filter, flat, scan->codes, queries.count);
     for (size_t q = 0; q < queries.count; q++)
-        candidates_start(&scan->lists, list_at(&scan->lists, q));
+        candidates_start(&scan->lists, q);
+    for (size_t q = 0; q < scan->count; q += INT_LANES)
+        f_store(scan->lists.reaches + q, f_splat(INFINITY));
 }
 
 /* Takes those of the index's own rows that have their candidates already, or those that do not. */
@@ -126,6 +129,12 @@ NZ_INLINE void take_own_rows(const struct nz_question *question, struct scan *sc
     }
 }
 
+/* Collectors take it that a point is within any limit of itself. By inner product it need not be.
+ */
+NZ_INLINE bool hides_self(const struct nz_question *question) {
+    return question->self == NZ_SELF_LEFT_OUT && question->space->norm == NZ_PRODUCT;
+}
+
 static void scan_start(const struct nz_question *question, struct nz_worker *worker, size_t first,
                        size_t queries) {
     const size_t dims = question->space->dims;
@@ -134,6 +143,8 @@ static void scan_start(const struct nz_question *question, struct nz_worker *wor
     scan->count = scan->unfiltered = scan->back_off = 0;
     scan->crowded = scan->lists.wanted ? 0 : UINT64_MAX;
     scan->period_slack = period_slack(question->space);
+    scan->offers_directly =
+        !question->space->refine && !question->points->row_ids && !hides_self(question);
     first += question->first_position;
     if (question->rows) {
         memcpy(scan->rows, (const real *)question->rows + first * dims,
@@ -150,10 +161,10 @@ static void scan_start(const struct nz_question *question, struct nz_worker *wor
         code_queries(question, scan);
     double limits[NZ_SCAN_GROUP];
     question->kernels->collector.start(question, scan->state, scan->ids, scan->count, limits);
-    for (size_t q = 0; q < NZ_SCAN_GROUP; q++)
-        scan->limits[q] = scan->reaches[q] = INFINITY; /* No limit is this, so each is set. */
-    for (size_t q = 0; q < scan->count; q++)
+    for (size_t q = 0; q < scan->count; q++) {
+        scan->limits[q] = INFINITY; /* No limit is this, so the new one counts as a change. */
         scan_set_limit(question, scan, q, (struct nz_limit){limits[q], false});
+    }
 }
 
 /* The points that are offered together: OFFER_POINTS of a block. */
@@ -164,13 +175,12 @@ struct strip {
     uint32_t shown;
 };
 
-/* Those of the points that are no concern of a query, given who it is. */
-NZ_INLINE uint32_t excluded_ids(const struct nz_question *question, size_t query,
-                                const uint32_t *ids) {
-    const bool paired = question->self == NZ_SELF_PAIRED;
-    if (!paired && !(question->self == NZ_SELF_LEFT_OUT && question->space->norm == NZ_PRODUCT))
-        return 0;
-    return ids_between(ids, OFFER_POINTS, paired ? 0 : (uint32_t)query, (uint32_t)query);
+NZ_INLINE void offer_to_collector(const struct nz_question *question, struct scan *scan, size_t q,
+                                  const vreal *sums, const uint32_t *ids, uint32_t lanes) {
+    const struct nz_limit limit =
+        question->kernels->collector.offer(question, scan->state, q, sums, ids, lanes);
+    if (limit.ties_lose || limit.distance != scan->given_limits[q])
+        scan_set_limit(question, scan, q, limit);
 }
 
 /* Offers the chosen lanes, which are shown and whose plain sums are within the query's limit. */
@@ -189,17 +199,22 @@ NZ_NOINLINE void scan_offer(const struct nz_question *question, struct scan *sca
     for (size_t i = 0; row_ids && i < OFFER_POINTS; i++)
         looked_up[i] = row_ids[strip->rows[lanes >> i & 1 ? i : 0]];
     const uint32_t *ids = row_ids ? looked_up : strip->rows;
-    if ((lanes &= ~excluded_ids(question, scan->ids[q], ids)))
-        scan_set_limit(
-            question, scan, q,
-            question->kernels->collector.offer(question, scan->state, q, sums, ids, lanes));
+    if (hides_self(question))
+        lanes &= ~ids_between(ids, OFFER_POINTS, (uint32_t)scan->ids[q], (uint32_t)scan->ids[q]);
+    if (lanes)
+        offer_to_collector(question, scan, q, sums, ids, lanes);
 }
 
 NZ_INLINE void offer_strip(const struct nz_question *question, struct scan *scan, size_t q,
                            const vreal sums[OFFER_VECTORS], const struct strip *strip, real limit) {
     const uint32_t lanes = lanes_within(sums, OFFER_VECTORS, limit) & strip->shown;
-    if (lanes)
-        scan_offer(question, scan, q, (vreal[OFFER_VECTORS]){sums[0], sums[1]}, strip, lanes);
+    if (!lanes)
+        return;
+    vreal copies[OFFER_VECTORS] = {sums[0], sums[1]};
+    if (scan->offers_directly)
+        offer_to_collector(question, scan, q, copies, strip->rows, lanes);
+    else
+        scan_offer(question, scan, q, copies, strip, lanes);
 }
 
 #endif

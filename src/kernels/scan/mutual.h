@@ -8,9 +8,8 @@
 
 /* By row, in the memory that the question's `candidates` points to. */
 struct mutual {
-    float *reaches; /* minus infinity for a point that has dropped out */
-    char *queries;  /* blocks of codes */
-    struct candidate_lists lists;
+    char *queries;                /* blocks of codes */
+    struct candidate_lists lists; /* a point that has dropped out has the reach minus infinity */
     size_t bytes;
 };
 
@@ -18,38 +17,47 @@ NZ_INLINE struct mutual mutual_of(const struct nz_question *question) {
     const struct nz_cloud *flat = question->points;
     const size_t rows = nz_round_up(flat->count, NZ_SCAN_GROUP);
     struct scratch scratch = {question->candidates, 0};
-    struct mutual mutual = {.lists = plan_lists(question->wanted, flat->dims)};
-    mutual.reaches = carve(&scratch, rows, sizeof(float));
+    struct mutual mutual;
     mutual.queries = carve(&scratch, rows / BLOCK, query_block_bytes(flat));
-    mutual.lists.memory = carve(&scratch, rows, mutual.lists.bytes);
+    mutual.lists = lists_carve(&scratch, rows, question->wanted, flat->dims);
     mutual.bytes = scratch.used;
     return mutual;
 }
 
 static size_t mutual_bytes(const struct nz_question *question) {
     const struct mutual mutual = mutual_of(question);
-    return mutual.lists.wanted ? mutual.bytes : 0;
+    /* Points that were too crowded for the shortest codes would soon fill their lists. */
+    const bool crowded =
+        question->points->codes.coding != shortest_coding() && !has_byte_rows(question->points);
+    return mutual.lists.wanted && !crowded ? mutual.bytes : 0;
 }
 
 /* Whether a point's list holds all of its answer. If not, it needs a scan of its own. */
 NZ_INLINE bool list_is_whole(const struct mutual *mutual, size_t row) {
-    return mutual->reaches[row] > -INFINITY;
+    return mutual->lists.reaches[row] > -INFINITY;
 }
 
-/* A worker's scratch is large enough for any scan, which has a filter too. */
-NZ_INLINE struct filter *mutual_filter(const struct nz_question *question,
-                                       const struct nz_worker *worker) {
+/* What a worker needs. Its scratch is large enough for any scan, which has all of these too. */
+struct mutual_worker {
+    struct filter filter;
+    struct batch batch;
+    real *row;
+};
+
+NZ_INLINE struct mutual_worker *mutual_worker(const struct nz_question *question,
+                                              const struct nz_worker *worker) {
     struct scratch scratch = {worker->scratch, 0};
-    struct filter *filter = carve(&scratch, 1, sizeof *filter);
-    filter_carve(filter, question->points, &scratch);
-    return filter;
+    struct mutual_worker *own = carve(&scratch, 1, sizeof *own);
+    filter_carve(&own->filter, question->points, &scratch);
+    own->row = carve(&scratch, question->points->dims + LANES, sizeof(real));
+    return own;
 }
 
 static void mutual_start(const struct nz_question *question, struct nz_worker *worker, size_t begin,
                          size_t end) {
     const struct nz_cloud *flat = question->points;
     const struct mutual mutual = mutual_of(question);
-    real *block = mutual_filter(question, worker)->block;
+    real *block = mutual_worker(question, worker)->filter.block;
     const float reach = reach_of(flat, plain_limit(question->space, (real)question->limit));
     for (size_t row = begin; row < nz_round_up(end, NZ_SCAN_GROUP); row++) {
         if (row % BLOCK == 0) {
@@ -58,34 +66,63 @@ static void mutual_start(const struct nz_question *question, struct nz_worker *w
             encode_queries(flat, block, BLOCK,
                            (void *)(mutual.queries + row / BLOCK * query_block_bytes(flat)));
         }
-        mutual.reaches[row] = row < end ? reach : -INFINITY;
-        candidates_start(&mutual.lists, list_at(&mutual.lists, row));
+        mutual.lists.reaches[row] = row < end ? reach : -INFINITY;
+        candidates_start(&mutual.lists, row);
     }
 }
 
-/* Gives each survivor to the query's list or, if `mirrored`, the query to the survivor's list.
- * Returns how many points have dropped out, with too many candidates that are too alike. */
-NZ_INLINE size_t share_survivors(const struct mutual *mutual, const struct filter *filter,
-                                 const struct code_block *points, size_t first_query,
-                                 size_t first_point, struct survivors survivors,
-                                 const bool mirrored) {
-    const bool products = filter->flat->codes.products;
-    const struct candidate_lists lists = mutual->lists;
-    size_t dropped = 0;
-    while (next_survivor(&survivors)) {
-        const size_t query = first_query + survivors.query;
-        const size_t point = first_point + survivors.lane;
-        struct candidates *list = list_at(&lists, mirrored ? point : query);
-        float *reach = mutual->reaches + (mirrored ? point : query);
-        const struct bounds bounds =
-            bounds_of(filter, products, points, survivors.query, survivors.lane);
-        if (NZ_UNLIKELY(add_candidate(&lists, list, mirrored ? query : point, bounds, reach)) &&
-            !prune_candidates(&mutual->lists, list, *reach)) {
-            *reach = -INFINITY;
-            list->count = 0;
-            dropped++;
+/* Replaces a list's upper bounds by the measured values of its most promising candidates, which
+ * halves the margin. */
+NZ_INLINE void measure_uppers(const struct candidate_lists *lists, struct mutual_worker *own,
+                              size_t owner) {
+    const struct nz_cloud *flat = own->filter.flat;
+    const struct candidates list = list_at(lists, owner);
+    const float reach = promising_reach(list, lists->wanted, lists->reaches[owner]);
+    load_row(flat, owner, own->row);
+    forget_uppers(list, lists->wanted);
+    for (size_t next = 0, done = 0; done < lists->wanted && next < *list.count;) {
+        uint32_t rows[LANES];
+        size_t count = 0;
+        for (; count < LANES && next < *list.count; next++) {
+            rows[count] = list.rows[next];
+            count += list.lowers[next] <= reach;
         }
+        const vreal sums = measure_some(flat, own->row, rows, count, own->filter.block);
+        /* Sums of squares that underflow are ranked in another way, so each stands for them all. */
+        for (size_t i = 0; i < count; i++, done++)
+            insert_upper(
+                list, lists->wanted,
+                reach_of(flat, flat->codes.products || sums[i] > REAL_MIN ? sums[i] : REAL_MIN));
     }
+    lists->reaches[owner] = bounded_reach(list, lists->wanted, lists->reaches[owner]);
+}
+
+/* Makes room in a full list. If its candidates are too alike for that, the point drops out, and
+ * this returns true. */
+NZ_NOINLINE bool prune_or_drop(const struct candidate_lists *lists, struct mutual_worker *own,
+                               size_t owner) {
+    if (prune_candidates(lists, owner, lists->reaches[owner]) <= 5)
+        return false;
+    measure_uppers(lists, own, owner);
+    if (prune_candidates(lists, owner, lists->reaches[owner]) < 8)
+        return false;
+    lists->reaches[owner] = -INFINITY;
+    lists->counts[owner] = 0;
+    return true;
+}
+
+/* Empties the batch. Returns how many points have dropped out. */
+NZ_NOINLINE size_t share_batch(const struct candidate_lists *all, struct mutual_worker *own) {
+    const struct candidate_lists lists = *all;
+    struct batch *batch = &own->batch;
+    for (size_t pair = 0; pair < batch->count; pair++)
+        __builtin_prefetch(list_at(&lists, batch->owners[pair]).uppers, 1);
+    bound_batch(batch, &own->filter);
+    size_t dropped = 0;
+    for (size_t pair = 0; pair < batch->count; pair++)
+        if (NZ_UNLIKELY(add_candidate(&lists, batch, pair)))
+            dropped += prune_or_drop(all, own, batch->owners[pair]);
+    batch->count = 0;
     return dropped;
 }
 
@@ -96,7 +133,8 @@ NZ_INLINE uint32_t shown_in_block(const struct nz_question *question, size_t fir
 
 /* Takes a group of queries through the points from `begin` to `end`. */
 NZ_INLINE size_t mutual_group(const struct nz_question *question, const struct mutual *mutual,
-                              struct filter *filter, size_t first, size_t begin, size_t end) {
+                              struct mutual_worker *own, size_t first, size_t begin, size_t end) {
+    struct filter *filter = &own->filter;
     const struct nz_cloud *flat = question->points;
     filter_start(filter, flat, mutual->queries + first / BLOCK * query_block_bytes(flat),
                  NZ_SCAN_GROUP);
@@ -106,28 +144,33 @@ NZ_INLINE size_t mutual_group(const struct nz_question *question, const struct m
     size_t dropped = 0;
     for (size_t row = begin; row < end; row += BLOCK) {
         const struct code_block *points = codes_of_block(filter, row);
-        filter_set_reaches(filter, mutual->reaches + first);
-        filter_set_point_reaches(filter, points, mutual->reaches + row);
+        filter_set_reaches(filter, mutual->lists.reaches + first);
+        filter_set_point_reaches(filter, points, mutual->lists.reaches + row);
         filter_block(filter, points, true);
-        const struct survivors own =
+        struct survivors forward =
             survivors_of(filter->survivors, NZ_SCAN_GROUP, shown_in_block(question, row));
-        dropped += share_survivors(mutual, filter, points, first, row, own, false);
-        struct survivors others = survivors_of(filter->mirrored, NZ_SCAN_GROUP, UINT32_MAX);
+        struct survivors backward = survivors_of(filter->mirrored, NZ_SCAN_GROUP, UINT32_MAX);
         /* Two rows of the same group meet twice, once in each part. */
-        others.this_round &= row / NZ_SCAN_GROUP == first / NZ_SCAN_GROUP ? 0 : shown_queries;
-        dropped += share_survivors(mutual, filter, points, first, row, others, true);
+        backward.queries &= row / NZ_SCAN_GROUP == first / NZ_SCAN_GROUP ? 0 : shown_queries;
+        while (forward.queries | backward.queries) {
+            gather_survivors(&own->batch, filter, points, &forward, first, row, false);
+            gather_survivors(&own->batch, filter, points, &backward, first, row, true);
+            if (own->batch.count >= BATCH_PAIRS)
+                dropped += share_batch(&mutual->lists, own);
+        }
     }
-    return dropped;
+    return dropped + share_batch(&mutual->lists, own);
 }
 
 static size_t mutual_tile(const struct nz_question *question, struct nz_worker *worker,
                           struct nz_stripe queries, struct nz_stripe points) {
     const struct mutual mutual = mutual_of(question);
-    struct filter *filter = mutual_filter(question, worker);
+    struct mutual_worker *own = mutual_worker(question, worker);
+    own->batch.count = 0;
     size_t dropped = 0;
     for (size_t first = queries.begin; first < queries.end; first += NZ_SCAN_GROUP) {
         const size_t begin = queries.begin == points.begin ? first : points.begin;
-        dropped += mutual_group(question, &mutual, filter, first, begin, points.end);
+        dropped += mutual_group(question, &mutual, own, first, begin, points.end);
     }
     return dropped;
 }

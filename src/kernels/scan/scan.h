@@ -14,26 +14,38 @@ enum {
     MOST_BACK_OFF = 64, /* the most blocks between tries of a filter that is doing badly */
 };
 
+/* In a periodic box the difference is only rough, at half of the cost of making it exact. Past a
+ * whole period it comes out negative, but still has the right magnitude. */
+NZ_INLINE vreal add_term(const enum nz_norm norm, const struct nz_period *period, vreal sum,
+                         real query, vreal points) {
+    if (norm == NZ_PRODUCT)
+        return subtract_product(sum, v_splat(query), points);
+    if (!period)
+        return add_axis(norm, sum, query - points);
+    const vreal direct = v_abs(query - points);
+    return add_axis(norm, sum, v_min(direct, (real)period->length - direct));
+}
+
 /* Returns false as soon as every partial distance is past its query's limit. */
-NZ_INLINE bool measure_tile(const enum nz_norm norm, size_t dims, const real *queries,
-                            const size_t count, struct operand points, const real *limits,
-                            vreal sums[][OFFER_VECTORS]) {
-    const struct nz_space space = {.dims = dims, .norm = norm};
+NZ_INLINE bool measure_tile(const enum nz_norm norm, const bool periodic,
+                            const struct nz_space *space, const struct scan *scan, size_t first,
+                            const size_t count, const real *points, vreal sums[][OFFER_VECTORS]) {
+    const size_t dims = space->dims;
+    const real *queries = scan->rows + first * dims;
+    const real *limits = (periodic ? scan->rough_limits : scan->limits) + first;
     NZ_UNROLL
     for (size_t q = 0; q < count; q++)
         sums[q][0] = sums[q][1] = norm == NZ_PRODUCT ? v_splat(0) : empty_sum(norm);
     for (size_t axis = 0; axis < dims;) {
         for (const size_t stop = nz_min(axis + REJECT_AXES, dims); axis < stop; axis++) {
+            const struct nz_period period = periodic ? space->periods[axis] : (struct nz_period){0};
             NZ_UNROLL
             for (size_t q = 0; q < count; q++) {
-                const struct operand query = query_one(queries + q * dims, 1);
                 NZ_UNROLL
                 for (size_t v = 0; v < OFFER_VECTORS; v++)
-                    sums[q][v] =
-                        norm == NZ_PRODUCT
-                            ? subtract_product(sums[q][v], fetch(query, axis, 0),
-                                               fetch(points, axis, v))
-                            : add_axis(norm, sums[q][v], gap(space, query, points, axis, v));
+                    sums[q][v] = add_term(norm, periodic ? &period : NULL, sums[q][v],
+                                          queries[q * dims + axis],
+                                          v_load(points + axis * BLOCK + v * LANES));
             }
         }
         uint32_t alive = 0;
@@ -46,78 +58,80 @@ NZ_INLINE bool measure_tile(const enum nz_norm norm, size_t dims, const real *qu
     return true;
 }
 
-/* Returns how many queries it has dealt with: whole tiles only. */
-NZ_INLINE size_t measure_tiles(const enum nz_norm norm, const struct nz_question *question,
-                               struct scan *scan, const struct strip *strip) {
-    const size_t dims = question->space->dims;
-    size_t first = 0;
-    for (; first + TILE_QUERIES <= scan->scanning; first += TILE_QUERIES) {
-        vreal sums[TILE_QUERIES][OFFER_VECTORS];
-        if (!measure_tile(norm, dims, scan->rows + first * dims, TILE_QUERIES,
-                          query_lanes(strip->points, BLOCK), scan->limits + first, sums))
-            continue;
-        NZ_UNROLL
-        for (size_t q = 0; q < TILE_QUERIES; q++)
-            offer_strip(question, scan, first + q, sums[q], strip, scan->limits[first + q]);
-    }
-    return first;
-}
-
-/* Sums the differences to the nearest images without making them exact, at half of the cost. */
-NZ_INLINE void sum_roughly(const enum nz_norm norm, const struct nz_space *space, const real *query,
-                           const real *points, vreal sums[OFFER_VECTORS]) {
-    sums[0] = sums[1] = empty_sum(norm);
-    for (size_t axis = 0; axis < space->dims; axis++) {
-        const real period = (real)space->periods[axis].length;
-        NZ_UNROLL
-        for (size_t v = 0; v < OFFER_VECTORS; v++) {
-            /* Past a whole period the lesser is negative, but still has the right magnitude. */
-            const vreal direct = v_abs(v_load(points + axis * BLOCK + v * LANES) - query[axis]);
-            sums[v] = add_axis(norm, sums[v], v_min(direct, period - direct));
-        }
-    }
-}
-
-/* For the norms that have no tiles, and the queries that do not fill one. */
-NZ_INLINE void measure_query(const struct nz_question *question, struct scan *scan, size_t q,
-                             const struct strip *strip) {
-    const enum nz_norm norm = question->space->norm;
-    const real *query = scan->rows + q * question->space->dims;
-    vreal sums[OFFER_VECTORS];
-    if (question->space->periods) {
-        if (norm == NZ_L2)
-            sum_roughly(NZ_L2, question->space, query, strip->points, sums);
-        else if (norm == NZ_L1)
-            sum_roughly(NZ_L1, question->space, query, strip->points, sums);
-        else
-            sum_roughly(NZ_LINF, question->space, query, strip->points, sums);
-        if (!lanes_within(sums, OFFER_VECTORS, scan->rough_limits[q]))
-            return;
-    }
+/* By the one formula of any metric. */
+NZ_NOINLINE void measure_query(const struct nz_question *question, struct scan *scan, size_t q,
+                               const struct strip *strip) {
     struct nz_space space = unrefined(*question->space);
     space.cutoff = scan->limits[q];
-    if (norm == NZ_PRODUCT)
+    const real *query = scan->rows + q * space.dims;
+    vreal sums[OFFER_VECTORS];
+    if (space.norm == NZ_PRODUCT)
         measure_lanes(question->points, query, strip->points, BLOCK, OFFER_VECTORS, sums);
     else
         measure(space, query_one(query, 1), query_lanes(strip->points, BLOCK), OFFER_VECTORS, sums);
     offer_strip(question, scan, q, sums, strip, scan->limits[q]);
 }
 
+/* Takes the queries from `first` on, as far as they fill tiles of `count`. Returns where it
+ * stopped.
+ */
+NZ_INLINE size_t measure_tiles(const enum nz_norm norm, const bool periodic,
+                               const struct nz_question *question, struct scan *scan, size_t first,
+                               const size_t count, const struct strip *strip) {
+    for (; first + count <= scan->scanning; first += count) {
+        vreal sums[TILE_QUERIES][OFFER_VECTORS];
+        if (!measure_tile(norm, periodic, question->space, scan, first, count, strip->points, sums))
+            continue;
+        NZ_UNROLL
+        for (size_t i = 0; i < count; i++) {
+            const size_t q = first + i;
+            if (!periodic)
+                offer_strip(question, scan, q, sums[i], strip, scan->limits[q]);
+            else if (lanes_within(sums[i], OFFER_VECTORS, scan->rough_limits[q]))
+                measure_query(question, scan, q, strip);
+        }
+    }
+    return first;
+}
+
+NZ_INLINE void measure_periodic(const enum nz_norm norm, const struct nz_question *question,
+                                struct scan *scan, const struct strip *strip) {
+    const size_t rest = measure_tiles(norm, true, question, scan, 0, TILE_QUERIES, strip);
+    measure_tiles(norm, true, question, scan, rest, 1, strip);
+}
+
+NZ_INLINE size_t measure_open(const enum nz_norm norm, const struct nz_question *question,
+                              struct scan *scan, const struct strip *strip) {
+    return measure_tiles(norm, false, question, scan, 0, TILE_QUERIES, strip);
+}
+
+NZ_INLINE void measure_strip(const struct nz_question *question, struct scan *scan,
+                             const struct strip *strip) {
+    const enum nz_norm norm = question->space->norm;
+    if (!question->space->periods) {
+        size_t q = norm == NZ_L2        ? measure_open(NZ_L2, question, scan, strip)
+                   : norm == NZ_L1      ? measure_open(NZ_L1, question, scan, strip)
+                   : norm == NZ_LINF    ? measure_open(NZ_LINF, question, scan, strip)
+                   : norm == NZ_PRODUCT ? measure_open(NZ_PRODUCT, question, scan, strip)
+                                        : 0;
+        for (; q < scan->scanning; q++)
+            measure_query(question, scan, q, strip);
+    } else if (norm == NZ_L2) {
+        measure_periodic(NZ_L2, question, scan, strip);
+    } else if (norm == NZ_L1) {
+        measure_periodic(NZ_L1, question, scan, strip);
+    } else { /* The largest difference bounds every p-norm. */
+        measure_periodic(NZ_LINF, question, scan, strip);
+    }
+}
+
 NZ_NOINLINE void measure_block(const struct nz_question *question, struct scan *scan, size_t first,
                                uint32_t shown) {
-    const struct nz_space *space = question->space;
     uint32_t rows[BLOCK];
     load_block(question->points, first, 1, rows, scan->filter.block);
-    for (size_t i = 0; i < BLOCK; i += OFFER_POINTS) {
-        const struct strip strip = {scan->filter.block + i, BLOCK, rows + i, shown >> i};
-        size_t q = space->periods || space->norm == NZ_LP ? 0
-                   : space->norm == NZ_L2   ? measure_tiles(NZ_L2, question, scan, &strip)
-                   : space->norm == NZ_L1   ? measure_tiles(NZ_L1, question, scan, &strip)
-                   : space->norm == NZ_LINF ? measure_tiles(NZ_LINF, question, scan, &strip)
-                                            : measure_tiles(NZ_PRODUCT, question, scan, &strip);
-        for (; q < scan->scanning; q++)
-            measure_query(question, scan, q, &strip);
-    }
+    for (size_t i = 0; i < BLOCK; i += OFFER_POINTS)
+        measure_strip(question, scan,
+                      &(struct strip){scan->filter.block + i, BLOCK, rows + i, shown >> i});
 }
 
 /* Whether to filter the next block. Coding float16 rows for it takes several queries to repay. */

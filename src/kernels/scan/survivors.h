@@ -11,22 +11,18 @@ NZ_INLINE real candidate_limit(const struct nz_question *question, const struct 
 }
 
 NZ_INLINE float candidate_reach(const struct nz_question *question, const struct scan *scan,
-                                size_t q, const struct candidates *list) {
-    return bounded_reach(&scan->lists, list,
+                                size_t q, struct candidates list) {
+    return bounded_reach(list, scan->lists.wanted,
                          reach_of(question->points, candidate_limit(question, scan, q)));
 }
 
 /* Measures up to a vector of rows. */
 NZ_NOINLINE void measure_rows(const struct nz_question *question, struct scan *scan, size_t q,
                               uint32_t rows[OFFER_POINTS], size_t count) {
-    const struct nz_cloud *flat = question->points;
-    for (size_t i = 0; i < LANES; i++)
-        rows[i] = rows[i < count ? i : 0];
     real *block = scan->filter.block;
-    load_lanes(flat, rows, block, LANES);
+    const real *query = scan->rows + q * question->space->dims;
+    const vreal sums[OFFER_VECTORS] = {measure_some(question->points, query, rows, count, block)};
     const struct strip strip = {block, LANES, rows, nz_first_bits(count)};
-    vreal sums[OFFER_VECTORS] = {{0}};
-    measure_lanes(flat, scan->rows + q * flat->dims, block, LANES, 1, sums);
     offer_strip(question, scan, q, sums, &strip, candidate_limit(question, scan, q));
 }
 
@@ -39,14 +35,13 @@ NZ_INLINE void prefetch_values(const struct nz_cloud *flat, size_t row) {
 
 /* Measures the candidates that are out of the reach `done`, but in the reach `reach`. */
 NZ_INLINE void measure_between(const struct nz_question *question, struct scan *scan, size_t q,
-                               const struct candidates *list, float done, float reach) {
-    const struct candidate_lists *lists = &scan->lists;
+                               struct candidates list, float done, float reach) {
     uint32_t rows[OFFER_POINTS] = {0};
     size_t count = 0;
-    for (size_t first = 0; first < list->count; first += INT_LANES) {
-        uint32_t lanes = in_reach(lists, list, first, reach) & ~in_reach(lists, list, first, done);
+    for (size_t first = 0; first < *list.count; first += INT_LANES) {
+        uint32_t lanes = in_reach(list, first, reach) & ~in_reach(list, first, done);
         for (; lanes; lanes &= lanes - 1) {
-            rows[count] = rows_of(lists, list)[first + nz_lowest_bit(lanes)];
+            rows[count] = list.rows[first + nz_lowest_bit(lanes)];
             prefetch_values(question->points, rows[count]);
             if (++count == LANES) {
                 measure_rows(question, scan, q, rows, count);
@@ -60,10 +55,10 @@ NZ_INLINE void measure_between(const struct nz_question *question, struct scan *
 
 /* Empties a list. */
 NZ_NOINLINE void measure_candidates(const struct nz_question *question, struct scan *scan, size_t q,
-                                    struct candidates *list) {
+                                    struct candidates list) {
     float done = -INFINITY;
     float reach = candidate_reach(question, scan, q, list);
-    for (float next = promising_reach(&scan->lists, list, reach); done < next; next = reach) {
+    for (float next = promising_reach(list, scan->lists.wanted, reach); done < next; next = reach) {
         measure_between(question, scan, q, list, done, next);
         done = next;
         if (done < reach) {
@@ -71,29 +66,34 @@ NZ_NOINLINE void measure_candidates(const struct nz_question *question, struct s
             reach = candidate_reach(question, scan, q, list);
         }
     }
-    list->count = 0;
+    *list.count = 0;
 }
 
 NZ_NOINLINE void make_room(const struct nz_question *question, struct scan *scan, size_t q) {
-    struct candidates *list = list_at(&scan->lists, q);
+    struct candidates list = list_at(&scan->lists, q);
     if (scan->lists.wanted &&
-        prune_candidates(&scan->lists, list, candidate_reach(question, scan, q, list)))
+        prune_candidates(&scan->lists, q, candidate_reach(question, scan, q, list)) < 8)
         return;
     scan->crowded |= UINT64_C(1) << q;
     measure_candidates(question, scan, q, list);
 }
 
-/* Costs are counted in shares of a whole block's. Measuring a survivor by itself takes about ten,
- * and just keeping it as a candidate about as long as a share of 160 axes. */
+/* Costs are in shares of measuring a whole block: one share is one axis of one pair. Measuring a
+ * survivor by itself takes several times its share, and just keeping it as a candidate takes about
+ * as long as so many axes. */
+enum { MEASURING_SHARES = 10, KEEPING_AXES = 56 };
+
 NZ_INLINE bool too_many_survive(const struct scan *scan, struct survivors survivors, size_t dims) {
     const size_t block = BLOCK * (scan->scanning + 6) * dims;
     size_t cost = 0;
-    uint64_t rest = survivors.this_round;
-    if (!(rest & scan->crowded) && (size_t)__builtin_popcountll(rest) * BLOCK * 160 <= block)
+    uint64_t rest = survivors.queries;
+    if (!(rest & scan->crowded) &&
+        (size_t)__builtin_popcountll(rest) * BLOCK * KEEPING_AXES <= block)
         return false;
     for (; rest; rest &= rest - 1) {
         const size_t q = (size_t)__builtin_ctzll(rest);
-        cost += nz_bit_count(survivors.lanes[q]) * (scan->crowded >> q & 1 ? 10 * dims : 160);
+        cost += nz_bit_count(survivors.lanes[q]) *
+                (scan->crowded >> q & 1 ? MEASURING_SHARES * dims : KEEPING_AXES);
     }
     return cost > block;
 }
@@ -104,22 +104,23 @@ NZ_INLINE bool filter_and_keep(const struct nz_question *question, struct scan *
     struct filter *filter = &scan->filter;
     const struct code_block *points = codes_of_block(filter, first);
     if (scan->reaches_changed)
-        filter_set_reaches(filter, scan->reaches);
+        filter_set_reaches(filter, scan->lists.reaches);
     filter_block(filter, points, false);
     struct survivors survivors = survivors_of(filter->survivors, scan->scanning, shown);
-    scan->reaches_changed = survivors.this_round;
-    if (!survivors.this_round)
+    scan->reaches_changed = survivors.queries;
+    if (!survivors.queries)
         return true;
     if (too_many_survive(scan, survivors, question->space->dims))
         return false;
-    const bool products = question->points->codes.products;
     const struct candidate_lists lists = scan->lists;
-    while (next_survivor(&survivors)) {
-        const size_t q = survivors.query;
-        if (NZ_UNLIKELY(add_candidate(&lists, list_at(&lists, q), first + survivors.lane,
-                                      bounds_of(filter, products, points, q, survivors.lane),
-                                      scan->reaches + q)))
-            make_room(question, scan, q);
+    struct batch *batch = &scan->batch;
+    while (survivors.queries) {
+        batch->count = 0;
+        gather_survivors(batch, filter, points, &survivors, 0, first, false);
+        bound_batch(batch, filter);
+        for (size_t pair = 0; pair < batch->count; pair++)
+            if (NZ_UNLIKELY(add_candidate(&lists, batch, pair)))
+                make_room(question, scan, batch->owners[pair]);
     }
     return true;
 }

@@ -18,6 +18,13 @@ static inline uint32_t f_less(vfloat a, vfloat b) {
     return i_signs(a < b);
 }
 
+static inline vfloat f_shift_up(vfloat a, vfloat below) {
+    vfloat shifted = {0};
+    for (int i = 0; i < INT_LANES; i++)
+        shifted[i] = i ? a[i - 1] : below[INT_LANES - 1];
+    return shifted;
+}
+
 static inline vint i_zip_from(vint a, vint b, int first) {
     vint zipped = {0};
     for (int i = 0; i < INT_LANES; i++)
