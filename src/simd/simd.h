@@ -154,6 +154,19 @@ NZ_INLINE vreal v_select(vbits mask, vreal chosen, vreal other) {
     return (vreal)(((vbits)chosen & mask) | ((vbits)other & ~mask));
 }
 
+/* All ones in the 32-bit lanes whose bit is set. */
+NZ_INLINE vint i_from_bits(uint32_t lanes) {
+#if defined(__AVX512F__)
+    return (vint)_mm512_movm_epi32((__mmask16)lanes);
+#else
+    vint lane_bit;
+    NZ_UNROLL
+    for (int i = 0; i < INT_LANES; i++)
+        lane_bit[i] = 1 << i;
+    return (lane_bit & (int32_t)lanes) == lane_bit;
+#endif
+}
+
 /* Keeps the lanes whose bit is set, and fills the others. */
 NZ_INLINE vreal v_keep(uint32_t lanes, vreal value, real fill) {
 #if defined(__AVX512F__)

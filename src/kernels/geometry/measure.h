@@ -127,27 +127,55 @@ NZ_INLINE bool bounds_have_slack(struct nz_space space) {
     return space.periods || space.norm == NZ_LP;
 }
 
-/* A filter for an unrefined space: at most 0 wherever measure() would give at most `limit`. Fused
- * arithmetic is off by less than one rounding of the limit per axis, and measure() by one more. */
-NZ_INLINE void measure_excess(struct nz_space space, struct operand query, struct operand data,
-                              real limit, const size_t vectors, vreal *restrict excess) {
-    if (space.norm != NZ_L2 || space.periods || space.dims > 4096) {
-        measure(space, query, data, vectors, excess);
-        NZ_UNROLL
-        for (size_t v = 0; v < vectors; v++)
-            excess[v] -= limit;
-        return;
-    }
+/* Whether filters may fuse a square with its addition. A fused sum is off by less than one rounding
+ * per axis, and that of measure() by one more. */
+NZ_INLINE bool filters_fuse(struct nz_space space) {
+    return space.norm == NZ_L2 && !space.periods && !space.refine && space.dims <= 4096;
+}
+
+NZ_INLINE real fusing_slack(struct nz_space space) {
+    return (real)(2 * space.dims + 4) * REAL_EPSILON;
+}
+
+NZ_INLINE void sum_fused(struct nz_space space, struct operand query, struct operand data,
+                         real start, const size_t vectors, vreal *restrict sums) {
     NZ_UNROLL
     for (size_t v = 0; v < vectors; v++)
-        excess[v] = v_splat(limit * (-1 - (real)(2 * space.dims + 4) * REAL_EPSILON) - REAL_MIN);
+        sums[v] = v_splat(start);
     for (size_t axis = 0; axis < space.dims; axis++) {
         NZ_UNROLL
         for (size_t v = 0; v < vectors; v++) {
             const vreal difference = gap(space, query, data, axis, v);
-            excess[v] = v_fma(difference, difference, excess[v]);
+            sums[v] = v_fma(difference, difference, sums[v]);
         }
     }
+}
+
+/* A filter for an unrefined space: at most 0 wherever measure() would give at most `limit`. */
+NZ_INLINE void measure_excess(struct nz_space space, struct operand query, struct operand data,
+                              real limit, const size_t vectors, vreal *restrict excess) {
+    if (filters_fuse(space)) {
+        sum_fused(space, query, data, limit * (-1 - fusing_slack(space)) - REAL_MIN, vectors,
+                  excess);
+        return;
+    }
+    measure(space, query, data, vectors, excess);
+    NZ_UNROLL
+    for (size_t v = 0; v < vectors; v++)
+        excess[v] -= limit;
+}
+
+/* At most what measure() gives, and quicker. It may be a little below 0. */
+NZ_INLINE void measure_below(struct nz_space space, struct operand query, struct operand data,
+                             const size_t vectors, vreal *restrict bounds) {
+    if (!filters_fuse(space)) {
+        measure(space, query, data, vectors, bounds);
+        return;
+    }
+    sum_fused(space, query, data, -REAL_MIN, vectors, bounds);
+    NZ_UNROLL
+    for (size_t v = 0; v < vectors; v++)
+        bounds[v] *= 1 - fusing_slack(space);
 }
 
 #endif

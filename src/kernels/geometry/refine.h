@@ -15,14 +15,12 @@
 #include "kernels/geometry/operand.h"
 #include "layout/contract.h"
 
-/* Differences are multiplied by MAGNIFY, which gives even the smallest subnormal number a normal
- * square. A sum just under REAL_MIN then becomes MOST_MAGNIFIED. */
 #if NZ_REAL_BITS == 64
-#define MAGNIFY 0x1p563
-#define MOST_MAGNIFIED 0x1p104
+#define MAGNIFY NZ_MAGNIFY_64
+#define MOST_MAGNIFIED NZ_MOST_MAGNIFIED_64
 #else
-#define MAGNIFY 0x1p86F
-#define MOST_MAGNIFIED 0x1p46F
+#define MAGNIFY NZ_MAGNIFY_32
+#define MOST_MAGNIFIED NZ_MOST_MAGNIFIED_32
 #endif
 
 #define LARGEST_TINY_SUM (REAL_MIN - REAL_TRUE_MIN)

@@ -258,12 +258,19 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question 
         if (!nz_is_leaf(node)) {
             if (worker->work > most_work || !nz_worker_poll(worker))
                 return false;
-            if (limit == REAL_MAX || packet_reach(packet, space, visit.box))
-                walk_open(&walk, space, packet_box(packet), node->children, 0);
+            const uint32_t lanes =
+                limit == REAL_MAX ? UINT32_MAX : visit_reach(packet, space, &visit);
+            if (lanes)
+                packet_open(&walk, space, packet, node->children, lanes);
             continue;
         }
-        prefetch_leaf(tree, space.dims, node);
-        const uint32_t reach = packet_reach(packet, space, visit.box);
+        /* A leaf is fetched while the queries are tested against it or, if that is done already,
+         * the next one while this one is measured. */
+        if (visit.tag)
+            prefetch_leaf(tree, space.dims, node);
+        else
+            prefetch_sibling(&walk, space.dims);
+        const uint32_t reach = visit_reach(packet, space, &visit);
         worker->work += (nz_bit_count(reach) + 1) * NZ_LEAF * space.dims;
         if (!offer_leaf(space, question, packet, groups, node, reach, starts_limited, &limit))
             return false;

@@ -1,7 +1,7 @@
 /* A packet: nearby queries, one per lane, that share a walk through the tree.
  *
- * Each box is tested against every query's own limit at once. Usually only a few queries reach a
- * leaf, so those then take their turn with the leaf's points in the lanes. */
+ * Near the top, each box is tested against every query's own limit at once. Further down only a few
+ * queries reach a node, so those take their turn with its children or its points in the lanes. */
 #ifndef NZ_KERNELS_TREE_PACKET_H
 #define NZ_KERNELS_TREE_PACKET_H
 
@@ -12,6 +12,9 @@
 enum {
     PACKET = 32,
     PACKET_VECTORS = PACKET / LANES,
+    /* Up to this many queries, testing each against a whole family is quicker than testing all of
+     * them against each child that their box reaches. */
+    FEW_LANES = PACKET / 2,
     PACKET_STRIDE = PACKET + LANES, /* from axis to axis, with room to append a vector */
 };
 
@@ -72,6 +75,47 @@ NZ_INLINE uint32_t packet_reach(const struct packet *packet, struct nz_space spa
     for (size_t v = 0; v < PACKET_VECTORS; v++)
         lanes |= v_le(bounds[v], packet->limits[v]) << (v * LANES);
     return lanes;
+}
+
+/* Goes down into a family that only the queries in `lanes` reach. If they are few, each is tested
+ * against all the boxes at once. That settles which reach each child, and drops the children that
+ * none does. Otherwise the packet's box is tested here, and the queries when a child is visited. */
+NZ_INLINE void packet_open(struct walk *walk, struct nz_space space, const struct packet *packet,
+                           nz_family family, uint32_t lanes) {
+    if (nz_bit_count(lanes) > FEW_LANES) {
+        walk_open(walk, space, packet_box(packet), family, lanes);
+        return;
+    }
+    enum { WORDS = NZ_FANOUT / INT_LANES };
+    const struct operand boxes = family_lanes(walk, space.dims, family);
+    vreal least[FAMILY_VECTORS];
+    vint reach[WORDS] = {{0}};
+    uint32_t reached = 0;
+    NZ_UNROLL
+    for (size_t v = 0; v < FAMILY_VECTORS; v++)
+        least[v] = v_splat(INFINITY);
+    for (; lanes; lanes &= lanes - 1) {
+        const unsigned lane = nz_lowest_bit(lanes);
+        vreal bounds[FAMILY_VECTORS];
+        measure_below(space, packet_query(packet, lane), boxes, FAMILY_VECTORS, bounds);
+        const uint32_t children = lanes_within(bounds, FAMILY_VECTORS, packet_limit(packet, lane));
+        reached |= children;
+        NZ_UNROLL
+        for (size_t v = 0; v < FAMILY_VECTORS; v++)
+            least[v] = v_min(least[v], bounds[v]);
+        NZ_UNROLL
+        for (size_t word = 0; word < WORDS; word++)
+            reach[word] |= i_from_bits(children >> (word * INT_LANES)) & (int32_t)(lanes & -lanes);
+    }
+    struct frame *frame = walk_push(walk, family, least, 0);
+    frame->pending &= reached;
+    memcpy(frame->reach, reach, sizeof reach);
+}
+
+/* A bit for each query that may reach a node, in a walk whose families packet_open opens. */
+NZ_INLINE uint32_t visit_reach(const struct packet *packet, struct nz_space space,
+                               const struct visit *visit) {
+    return visit->tag ? visit->tag & packet_reach(packet, space, visit->box) : *visit->reach;
 }
 
 /* A bit for each query that differs from the one before. */

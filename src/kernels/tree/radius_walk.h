@@ -81,7 +81,7 @@ NZ_INLINE uint32_t offer_leaf(struct nz_space space, const struct ball_walk *sea
 }
 
 /* Walks on until the queue is full or the walk is over. Returns the queries that still need points.
- * A node's tag has the queries that have not already counted the whole of it. */
+ * A family is opened only for the queries that have not already counted the whole of it. */
 NZ_INLINE uint32_t queue_leaves(struct nz_space space, const struct ball_walk *search,
                                 struct walk *walk, uint32_t open, struct leaf_queue *queue) {
     const struct nz_question *question = &search->question;
@@ -96,7 +96,7 @@ NZ_INLINE uint32_t queue_leaves(struct nz_space space, const struct ball_walk *s
         const struct nz_node *node = visit.node;
         if (node->begin + node->count <= first_position || all_hidden(question, node))
             continue;
-        uint32_t reach = open & visit.tag & (packet ? packet_reach(packet, space, visit.box) : 1);
+        uint32_t reach = open & (packet ? visit_reach(packet, space, &visit) : 1);
         /* For a leaf that few queries reach, measuring its points is as quick as testing its box.
          */
         if (reach && counts_nodes &&
@@ -111,8 +111,10 @@ NZ_INLINE uint32_t queue_leaves(struct nz_space space, const struct ball_walk *s
             prefetch_leaf(question->points, space.dims, node);
             queue->leaves[queue->count] = node;
             queue->reach[queue->count++] = reach;
+        } else if (packet) {
+            packet_open(walk, space, packet, node->children, reach);
         } else {
-            walk_open(walk, space, search->probe, node->children, reach);
+            walk_open(walk, space, search->probe, node->children, 0);
         }
     }
     return open;

@@ -18,6 +18,8 @@ struct frame {
     uint32_t pending; /* a bit per child */
     nz_family family;
     uint32_t tag; /* the caller's, handed back with each child */
+    /* If the tag is 0, packet_open has left here the lanes that reach each child. */
+    uint32_t reach[NZ_FANOUT];
 };
 
 struct walk {
@@ -31,6 +33,7 @@ struct visit {
     const struct nz_node *node;
     struct operand box;
     uint32_t tag;
+    const uint32_t *reach; /* its entry in its frame */
     /* Only when going nearest first: */
     real bound;
     bool least_of_ties; /* siblings are as far away, and none of them has a lower id */
@@ -69,23 +72,39 @@ NZ_INLINE void prefetch_node(const struct nz_cloud *tree, size_t dims, const str
         __builtin_prefetch(tree->live + first);
 }
 
-/* Goes down into a family, and measures all its boxes. */
-NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
-                         nz_family family, uint32_t tag) {
-    const size_t size = nz_family_size(family);
+NZ_INLINE void prefetch_sibling(const struct walk *walk, size_t dims) {
+    const struct frame *frame = walk->top;
+    if (frame->pending)
+        prefetch_node(walk->tree, dims,
+                      walk->tree->nodes + nz_family_first(frame->family) +
+                          nz_lowest_bit(frame->pending));
+}
+
+NZ_INLINE struct operand family_lanes(const struct walk *walk, size_t dims, nz_family family) {
     const struct nz_node *children = walk->tree->nodes + nz_family_first(family);
     for (size_t i = 0; i < NZ_FANOUT; i += NZ_LINE / sizeof *children)
         __builtin_prefetch(children + i);
-    vreal bounds[FAMILY_VECTORS];
-    measure(space, probe, as_box(stored_lanes(family_boxes(walk->tree, space.dims, family), size)),
-            FAMILY_VECTORS, bounds);
+    return as_box(stored_lanes(family_boxes(walk->tree, dims, family), nz_family_size(family)));
+}
+
+NZ_INLINE struct frame *walk_push(struct walk *walk, nz_family family, const vreal *bounds,
+                                  uint32_t tag) {
     struct frame *frame = ++walk->top;
     NZ_UNROLL
     for (size_t v = 0; v < FAMILY_VECTORS; v++)
         frame->bounds[v] = bounds[v];
-    frame->pending = nz_first_bits(size);
+    frame->pending = nz_first_bits(nz_family_size(family));
     frame->family = family;
     frame->tag = tag;
+    return frame;
+}
+
+/* Goes down into a family, and measures all its boxes. */
+NZ_INLINE void walk_open(struct walk *walk, struct nz_space space, struct operand probe,
+                         nz_family family, uint32_t tag) {
+    vreal bounds[FAMILY_VECTORS];
+    measure(space, probe, family_lanes(walk, space.dims, family), FAMILY_VECTORS, bounds);
+    walk_push(walk, family, bounds, tag);
 }
 
 NZ_INLINE struct walk walk_start(walk_stack stack, const struct nz_cloud *tree,
@@ -156,6 +175,7 @@ NZ_INLINE bool walk_next(struct walk *walk, struct nz_space space, real limit,
         const unsigned child = nz_lowest_bit(first);
         frame->pending = pending & ~(UINT32_C(1) << child);
         visit->tag = frame->tag;
+        visit->reach = frame->reach + child;
         visit->node = walk->tree->nodes + nz_family_first(frame->family) + child;
         visit->box = as_box(stored_one(family_boxes(walk->tree, space.dims, frame->family) + child,
                                        nz_family_size(frame->family)));
