@@ -6,6 +6,7 @@
 #ifndef NZ_CUDA_REFINE_HPP
 #define NZ_CUDA_REFINE_HPP
 
+#include "layout/contract.h"
 #include "rows.hpp"
 
 #include <cfloat>
@@ -17,13 +18,13 @@ template <class Real> struct Tiny;
 template <> struct Tiny<float> {
     using Bits = uint32_t;
     static constexpr float BELOW = FLT_MIN, ZERO = -FLT_MAX;
-    static constexpr float MAGNIFY = 0x1p86F, MOST_MAGNIFIED = 0x1p46F;
+    static constexpr float MAGNIFY = NZ_MAGNIFY_32, MOST_MAGNIFIED = NZ_MOST_MAGNIFIED_32;
 };
 
 template <> struct Tiny<double> {
     using Bits = uint64_t;
     static constexpr double BELOW = DBL_MIN, ZERO = -DBL_MAX;
-    static constexpr double MAGNIFY = 0x1p563, MOST_MAGNIFIED = 0x1p104;
+    static constexpr double MAGNIFY = NZ_MAGNIFY_64, MOST_MAGNIFIED = NZ_MOST_MAGNIFIED_64;
 };
 
 template <class Real> NZ_DEVICE bool is_tiny(Real plain_sum) {

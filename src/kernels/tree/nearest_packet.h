@@ -266,7 +266,7 @@ NZ_INLINE bool search_packet_in(struct nz_space space, const struct nz_question 
         }
         /* A leaf is fetched while the queries are tested against it or, if that is done already,
          * the next one while this one is measured. */
-        if (visit.tag)
+        if (!reach_is_known(space, &visit))
             prefetch_leaf(tree, space.dims, node);
         else
             prefetch_sibling(&walk, space.dims);

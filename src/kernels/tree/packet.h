@@ -15,6 +15,7 @@ enum {
     /* Up to this many queries, testing each against a whole family is quicker than testing all of
      * them against each child that their box reaches. */
     FEW_LANES = PACKET / 2,
+    FEW_LANES_DIMS = 4, /* in fewer, a packet's box reaches too few children for that to pay */
     PACKET_STRIDE = PACKET + LANES, /* from axis to axis, with room to append a vector */
 };
 
@@ -82,7 +83,7 @@ NZ_INLINE uint32_t packet_reach(const struct packet *packet, struct nz_space spa
  * none does. Otherwise the packet's box is tested here, and the queries when a child is visited. */
 NZ_INLINE void packet_open(struct walk *walk, struct nz_space space, const struct packet *packet,
                            nz_family family, uint32_t lanes) {
-    if (nz_bit_count(lanes) > FEW_LANES) {
+    if (space.dims < FEW_LANES_DIMS || nz_bit_count(lanes) > FEW_LANES) {
         walk_open(walk, space, packet_box(packet), family, lanes);
         return;
     }
@@ -112,10 +113,16 @@ NZ_INLINE void packet_open(struct walk *walk, struct nz_space space, const struc
     memcpy(frame->reach, reach, sizeof reach);
 }
 
+/* Whether packet_open has already tested each query against the node. */
+NZ_INLINE bool reach_is_known(struct nz_space space, const struct visit *visit) {
+    return space.dims >= FEW_LANES_DIMS && !visit->tag;
+}
+
 /* A bit for each query that may reach a node, in a walk whose families packet_open opens. */
 NZ_INLINE uint32_t visit_reach(const struct packet *packet, struct nz_space space,
                                const struct visit *visit) {
-    return visit->tag ? visit->tag & packet_reach(packet, space, visit->box) : *visit->reach;
+    return reach_is_known(space, visit) ? *visit->reach
+                                        : visit->tag & packet_reach(packet, space, visit->box);
 }
 
 /* A bit for each query that differs from the one before. */
