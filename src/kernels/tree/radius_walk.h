@@ -56,7 +56,7 @@ NZ_INLINE uint32_t count_whole(const struct ball_walk *search, const struct nz_n
 
 /* Offers a leaf's points to `lanes`. Returns the queries that now have enough. */
 NZ_INLINE uint32_t offer_leaf(struct nz_space space, const struct ball_walk *search,
-                              const struct nz_node *leaf, uint32_t lanes) {
+                              const struct nz_node *leaf, uint32_t lanes, const bool listing) {
     const struct nz_question *question = &search->question;
     const struct packet *packet = search->packet;
     const struct operand points =
@@ -74,8 +74,8 @@ NZ_INLINE uint32_t offer_leaf(struct nz_space space, const struct ball_walk *sea
                                                packet ? packet_limit(packet, lane) : search->limit);
         if (question->self == NZ_SELF_PAIRED_BY_POSITION && ball->query >= leaf->begin)
             inside &= ~nz_first_bits(nz_min(ball->query + 1 - leaf->begin, NZ_LEAF));
-        ball_offer(ball, question->self, search->listing, distances, LEAF_VECTORS, ids, inside);
-        full |= (uint32_t)(ball->count >= ball->most) << lane;
+        ball_offer(ball, question->self, listing, distances, LEAF_VECTORS, ids, inside);
+        full |= (uint32_t)(!listing && ball->count >= ball->most) << lane;
     }
     return full;
 }
@@ -131,7 +131,8 @@ NZ_INLINE void search_balls(struct nz_space space, const struct ball_walk *searc
         open = queue_leaves(space, search, &walk, open, &queue);
         for (size_t i = 0; i < queue.count; i++) {
             const uint32_t reach = open & queue.reach[i];
-            open &= ~offer_leaf(space, search, queue.leaves[i], reach);
+            open &= search->listing ? ~offer_leaf(space, search, queue.leaves[i], reach, true)
+                                    : ~offer_leaf(space, search, queue.leaves[i], reach, false);
             leaves += nz_bit_count(reach);
         }
         worker->work += leaves * NZ_LEAF * space.dims;
