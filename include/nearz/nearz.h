@@ -24,5 +24,6 @@
 #include <nearz/radius.h>
 #include <nearz/search.h>
 #include <nearz/shards.h>
+#include <nearz/spanning_tree.h>
 
 #endif

@@ -8,15 +8,16 @@
 #include "predict.h"
 #include "search.h"
 #include "shards.h"
+#include "spanning_tree.h"
 #include "spans.h"
 
 /* Other packages have a file named _core too. threadpoolctl tells ours by this symbol. */
 Py_EXPORTED_SYMBOL const char nearz_python_binding[] = NEARZ_VERSION;
 
 static PyMethodDef *const function_tables[] = {
-    container_functions, job_functions,           library_functions,
-    lifecycle_functions, neighbor_list_functions, predict_functions,
-    search_functions,    shard_functions,         span_functions,
+    container_functions,     job_functions,           library_functions, lifecycle_functions,
+    neighbor_list_functions, predict_functions,       search_functions,  shard_functions,
+    span_functions,          spanning_tree_functions,
 };
 
 static bool fill_state(struct module_state *state) {

@@ -135,18 +135,20 @@ FUNCTION(within_chunk) {
                : NULL;
 }
 
+PyObject *wrap_pairs(const struct call *call, const nearz_pair_list *list) {
+    const struct owned_array arrays[] = {{list->first, list->count, sizeof(int64_t)},
+                                         {list->second, list->count, sizeof(int64_t)},
+                                         {list->distances, list->count, type_bytes(list->type)}};
+    return wrap_arrays(call, arrays, 3);
+}
+
 FUNCTION(pairs) {
     const nearz_index *index = take_index(call);
     nearz_search_options options = take_options(call);
     const double radius = take_double(call);
     take_list_options(call, &options);
     nearz_pair_list list = {0};
-    if (!RUN(call, nearz_pairs(index, radius, &options, &list)))
-        return NULL;
-    const struct owned_array arrays[] = {{list.first, list.count, sizeof(int64_t)},
-                                         {list.second, list.count, sizeof(int64_t)},
-                                         {list.distances, list.count, type_bytes(list.type)}};
-    return wrap_arrays(call, arrays, 3);
+    return RUN(call, nearz_pairs(index, radius, &options, &list)) ? wrap_pairs(call, &list) : NULL;
 }
 
 FUNCTION(in_box) {

@@ -6,4 +6,7 @@
 
 extern PyMethodDef search_functions[];
 
+/* Returns the list's three arrays, as wrap_arrays() does. */
+PyObject *wrap_pairs(const struct call *call, const nearz_pair_list *list);
+
 #endif

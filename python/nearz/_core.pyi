@@ -187,6 +187,23 @@ def neighbor_list(
     periodic_count: int,
     /,
 ) -> tuple[memoryview, memoryview, memoryview | None, memoryview]: ...
+def spanning_tree(
+    index: _Handle, options: _Options, min_points: int, /
+) -> tuple[memoryview, memoryview, memoryview]: ...
+def hdbscan(
+    index: _Handle,
+    options: _Options,
+    min_points: int,
+    min_cluster_size: int,
+    max_cluster_size: int,
+    epsilon: float,
+    select_leaves: bool,
+    allow_single_cluster: bool,
+    labels: _Array,
+    probabilities: _Array,
+    merges: _Array,
+    /,
+) -> None: ...
 def in_box(index: _Handle, options: _Options, low: _Array, high: _Array, /) -> _Buffers: ...
 def classify(
     index: _Handle,

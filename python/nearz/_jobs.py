@@ -1,4 +1,4 @@
-"""Whole jobs that run inside the search: clusters, normals and mean distances."""
+"""Whole jobs that run inside the search: clusters, spanning trees, normals and mean distances."""
 
 import sys
 from math import inf
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearz import _core
 from nearz._inputs import FLOAT64, INT64, Floats, Progress, as_number, at_least, options
+from nearz._results import Pairs
 from nearz._store import Store, read_locked
 
 
@@ -53,6 +54,26 @@ class Jobs(Store):
         result = Clusters(np.empty(self.id_count, INT64), np.empty(self.id_count, np.bool_))
         _core.clusters(self._handle, options(threads, progress, mask), limit, least, *result)
         return result
+
+    def spanning_tree(
+        self,
+        min_points: SupportsIndex = 1,
+        *,
+        mask: ArrayLike | None = None,
+        threads: SupportsIndex | None = None,
+        progress: Progress | None = None,
+    ) -> Pairs:
+        """List the edges of the minimum spanning tree, by weight and then by (first, second).
+
+        An edge weighs its length. With `min_points` above 1, it weighs the largest of its length
+        and each end's distance to its `min_points`-th nearest point, itself included. Hidden
+        points take no part.
+        """
+        least = _count(min_points, "min_points")
+        common = options(threads, progress, mask)
+        first, second, weights = _core.spanning_tree(self._handle, common, least)
+        ends = np.frombuffer(first, INT64), np.frombuffer(second, INT64)
+        return Pairs(*ends, np.frombuffer(weights, self._dtype))
 
     @read_locked
     def normals(

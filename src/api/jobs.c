@@ -1,8 +1,10 @@
-/* The functions of clusters.h and point_clouds.h. */
+/* The functions of clusters.h, point_clouds.h and spanning_tree.h. */
 #include "api/check.h"
 #include "jobs/clusters.h"
+#include "jobs/hdbscan.h"
 #include "jobs/mean_distances.h"
 #include "jobs/normals.h"
+#include "jobs/spanning_tree.h"
 
 /* Checks what a job with one radius and one array of results needs. */
 static nearz_status check_job(const struct nz_search *search, const char *job, double radius,
@@ -73,4 +75,47 @@ nearz_status nearz_mean_distances(const nearz_index *index, const nearz_points *
     if (!(status = check_job(&search, "mean distances", search.options.max_distance, means)))
         status = nz_mean_distances(&search, k, means);
     return nz_search_end(&search, status);
+}
+
+static nearz_status start_tree(struct nz_search *search, const nearz_index *index,
+                               size_t min_points, const nearz_search_options *options) {
+    if (min_points == 0)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "min_points must be at least 1");
+    /* The job begins with a search for a few more neighbours than that. */
+    const struct nz_workload workload = {nz_min(min_points, NEARZ_MAX_POINTS) + 8, INFINITY};
+    nearz_status status = nz_check_and_choose(search, index, NULL, options, workload);
+    if (!status && (status = check_job(search, "spanning trees", INFINITY, true)))
+        return nz_search_end(search, status);
+    return status;
+}
+
+nearz_status nearz_spanning_tree(const nearz_index *index, size_t min_points,
+                                 const nearz_search_options *options, nearz_pair_list *result) {
+    NZ_USE_STANDARD_FLOAT_MODE;
+    if (!result)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "result must not be NULL");
+    *result = (nearz_pair_list){0};
+    struct nz_search search;
+    nearz_status status = start_tree(&search, index, min_points, options);
+    if (status)
+        return status;
+    if ((status = nz_search_end(&search, nz_spanning_tree(&search, min_points, result))))
+        nearz_pair_list_free(result);
+    return status;
+}
+
+nearz_status nearz_hdbscan(const nearz_index *index, const nearz_hdbscan_settings *settings,
+                           const nearz_search_options *options,
+                           const nearz_hdbscan_result *result) {
+    NZ_USE_STANDARD_FLOAT_MODE;
+    if (!settings || !result || !result->labels || !result->probabilities || !result->merges)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "settings, result and its arrays must not be NULL");
+    if (settings->min_cluster_size < 2)
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "min_cluster_size must be at least 2");
+    if (!(settings->epsilon >= 0))
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "epsilon must not be negative or NaN, but is %g",
+                       settings->epsilon);
+    struct nz_search search;
+    const nearz_status status = start_tree(&search, index, settings->min_points, options);
+    return status ? status : nz_search_end(&search, nz_hdbscan(&search, settings, result));
 }

@@ -10,7 +10,7 @@
 #include "kernels/scan.h"
 
 /* The kinds of question. Each has a file of its name in units/. */
-#define NZ_QUESTIONS(X) X(nearest) X(radius) X(pair_counts) X(clusters)
+#define NZ_QUESTIONS(X) X(nearest) X(radius) X(pair_counts) X(clusters) X(outgoing)
 
 enum nz_precision {
     NZ_SINGLE,

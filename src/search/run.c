@@ -220,7 +220,7 @@ bool nz_run(struct nz_run *run) {
     const struct nz_question *question = &run->question;
     if (!question->points->nodes) {
         const struct nz_question by_id = *question;
-        if (question->ordered) {
+        if (question->ordered == question->points) {
             run->question.first_position = nz_row_from_id(question->points, question->first_id);
             run->question.count =
                 nz_row_from_id(question->points, question->first_id + question->count) -

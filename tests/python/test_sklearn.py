@@ -106,6 +106,7 @@ def test_outliers_get_the_same_errors_and_warnings():
             assert_array_equal(np.isnan(model.predict(queries)), [False, True, False, True])
 
 
+@pytest.mark.filterwarnings("ignore:nearz hands this data back")
 @pytest.mark.parametrize(
     ("options", "change"),
     [
@@ -123,6 +124,7 @@ def test_the_rest_is_handed_to_scikit_learn(X, options, change):
     assert_same(a.kneighbors(change(X[60:70])), b.kneighbors(change(X[60:70])))
 
 
+@pytest.mark.filterwarnings("ignore:nearz hands this data back")
 def test_queries_that_the_index_refuses_are_handed_on(X):
     a, b = (model.fit(X) for model in both("NearestNeighbors", metric="cosine"))
     for queries in (np.zeros((1, 2)), csr_matrix(X[:5] + 0.1)):

@@ -10,8 +10,14 @@ import nearz.sklearn
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-ESTIMATORS = [name for name in nearz.sklearn.__all__ if name[0].isupper()]
-MODULES = ["test_neighbors", "test_graph", "test_neighbors_pipeline"]
+ESTIMATORS = [name for name in nearz.sklearn.__all__ if name[0].isupper() and "Tree" not in name]
+MODULES = [
+    "neighbors.tests.test_neighbors",
+    "neighbors.tests.test_graph",
+    "neighbors.tests.test_neighbors_pipeline",
+    "neighbors.tests.test_neighbors_tree",
+    "cluster.tests.test_hdbscan",
+]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -25,7 +31,7 @@ def test_estimator_checks(name):
 
 def test_installed_suite(tmp_path):
     """upstream_sklearn.py swaps the classes, and lists the tests that must fail."""
-    modules = [f"sklearn.neighbors.tests.{name}" for name in MODULES]
+    modules = [f"sklearn.{name}" for name in MODULES]
     options = ["-q", "-p", "upstream_sklearn", "-p", "no:cacheprovider", "--disable-warnings"]
     variables = {
         "PYTHONPATH": str(Path(__file__).parent),
@@ -43,5 +49,5 @@ def test_installed_suite(tmp_path):
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 900
     # The answers came from our library, and not from the classes that ours inherit from.
     calls = dict(re.findall(r"(\w+)=(\d+)", re.search("nearz calls: (.*)", done.stdout)[1]))
-    assert calls.keys() == {"build", "query", "graph", "within", "classify", "regress"}
+    assert calls.keys() == {"build", "query", "graph", "within", "classify", "regress", "hdbscan"}
     assert min(map(int, calls.values())) >= 20

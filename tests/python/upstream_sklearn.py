@@ -5,14 +5,21 @@ from collections import Counter
 import nearz.sklearn
 import pytest
 from nearz import _core
-from sklearn import neighbors
+from sklearn import cluster, neighbors
+from sklearn.neighbors import _ball_tree, _kd_tree
 
 # Tests that must fail, by the start of their names, each with its reason.
 EXCLUDED = {
     "test_k_and_radius_neighbors_duplicates[": "of equidistant points, we return the lowest id",
 }
 
-REPLACED = [name for name in nearz.sklearn.__all__ if hasattr(neighbors, name)]
+# The trees' tests import them from their private modules.
+PLACES = [
+    (module, name)
+    for module in (neighbors, cluster, _kd_tree, _ball_tree)
+    for name in nearz.sklearn.__all__
+    if hasattr(module, name)
+]
 calls = Counter()
 
 
@@ -27,16 +34,16 @@ def counted(name):
 
 
 def pytest_configure():
-    for name in REPLACED:
-        setattr(neighbors, name, getattr(nearz.sklearn, name))
-    for name in ("build", "query", "graph", "within", "classify", "regress"):
+    for module, name in PLACES:
+        setattr(module, name, getattr(nearz.sklearn, name))
+    for name in ("build", "query", "graph", "within", "classify", "regress", "hdbscan"):
         setattr(_core, name, counted(name))
 
 
 def pytest_collection_modifyitems(items):
     for module in {item.module for item in items}:
-        for name in REPLACED:
-            used = getattr(module, name, getattr(neighbors, name))
+        for place, name in PLACES:
+            used = getattr(module, name, getattr(place, name))
             assert used.__module__.startswith("nearz.sklearn"), (module, name)
     for item in items:
         for start, reason in EXCLUDED.items():

@@ -18,14 +18,19 @@ from nearz.sklearn._graph import (
     kneighbors_graph,
     radius_neighbors_graph,
 )
+from nearz.sklearn._hdbscan import HDBSCAN
 from nearz.sklearn._predict import (
     KNeighborsClassifier,
     KNeighborsRegressor,
     RadiusNeighborsClassifier,
     RadiusNeighborsRegressor,
 )
+from nearz.sklearn._trees import BallTree, KDTree
 
 __all__ = [
+    "HDBSCAN",
+    "BallTree",
+    "KDTree",
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
     "KNeighborsRegressor",

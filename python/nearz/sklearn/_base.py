@@ -4,10 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
@@ -19,10 +18,9 @@ from sklearn.utils.validation import check_array, validate_data
 from nearz._index import Index
 from nearz._inputs import Floats
 from nearz._results import Lists
-from nearz.sklearn._space import Space, space_for
+from nearz.sklearn._space import Answer, Space, space_for, threads_for
 
 Array: TypeAlias = NDArray[Any]
-Answer = TypeVar("Answer")
 
 
 class Indexed(BaseEstimator):
@@ -121,25 +119,13 @@ class Indexed(BaseEstimator):
         """Estimators that predict override this to keep `y` for the predictor."""
 
     def _build(self) -> None:
-        space, threads = self._space, self._threads()
-        rows = space.stored(self._points)
-        try:
-            self._index = Index(
-                rows,
-                metric=space.metric,
-                p=space.p,
-                unit=space.unit,
-                dtype=np.float64,
-                threads=threads,
-            )
-        except ValueError:  # such as a zero vector under cosine, which scikit-learn takes
-            self._index = None
-        else:
+        self._index = self._space.index(self._points, self._threads())
+        if self._index is not None:
             for name in "_fit_method", "_tree":
                 self.__dict__.pop(name, None)
 
     def _threads(self) -> int | None:
-        return None if self.n_jobs in (None, -1) else int(effective_n_jobs(self.n_jobs))
+        return threads_for(self.n_jobs)
 
     def _ask(
         self, X: Any, question: Callable[[Index, Floats | None], Answer]
@@ -152,10 +138,8 @@ class Indexed(BaseEstimator):
                 return None
             raise ValueError(f"sparse queries need algorithm='brute', not {self.algorithm!r}")
         rows = self._points if X is None else validate_data(self, X, reset=False, order="C")
-        try:
-            return question(self._index, None if X is None else self._space.coordinates(rows)), rows
-        except ValueError:
-            return None
+        answer = self._space.ask(self._index, None if X is None else rows, question)
+        return None if answer is None else (answer, rows)
 
 
 class Nearest(Indexed):
@@ -197,8 +181,8 @@ class Within(Indexed):
             theirs: Any = super(Within, self._brute_force())
             return theirs.radius_neighbors(X, radius, return_distance, sort_results)
         bounds = lists.offsets.tolist()
-        ids = _split(lists.ids, bounds)
-        return ids if lists.distances is None else (_split(lists.distances, bounds), ids)
+        ids = split_rows(lists.ids, bounds)
+        return ids if lists.distances is None else (split_rows(lists.distances, bounds), ids)
 
     def radius_neighbors_graph(
         self,
@@ -237,6 +221,6 @@ class Within(Indexed):
         return lists._replace(distances=self._space.distances(lists.distances, rows, self._points))
 
 
-def _split(values: Array, bounds: list[int]) -> Array:
+def split_rows(values: Array, bounds: list[int]) -> Array:
     rows = (values[begin:end] for begin, end in pairwise(bounds))
     return np.fromiter(rows, object, len(bounds) - 1)

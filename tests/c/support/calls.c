@@ -51,10 +51,12 @@ static nearz_status take_lists(nearz_status status, nearz_lists *lists, uint64_t
     return status;
 }
 
-static nearz_status try_pairs(const nearz_index *index, const struct setting *setting,
-                              uint64_t *digest) {
+static nearz_status try_pairs(const nearz_index *index, enum call call,
+                              const struct setting *setting, uint64_t *digest) {
     nearz_pair_list pairs;
-    const nearz_status status = nearz_pairs(index, setting->radius, &setting->options, &pairs);
+    const nearz_status status = call == PAIRS
+                                    ? nearz_pairs(index, setting->radius, &setting->options, &pairs)
+                                    : nearz_spanning_tree(index, 3, &setting->options, &pairs);
     CHECK(status ? !pairs.first && !pairs.second && !pairs.distances : pairs.count > 0);
     absorb(digest, pairs.first, pairs.count * sizeof *pairs.first);
     absorb(digest, pairs.second, pairs.count * sizeof *pairs.second);
@@ -110,7 +112,7 @@ nearz_status try_call(const nearz_index *index, enum call call, const struct set
     case WITHIN_CHUNK:
         return try_chunk(index, setting, digest);
     default:
-        return try_pairs(index, setting, digest);
+        return try_pairs(index, call, setting, digest);
     }
     absorb(digest, integers, sizeof integers);
     absorb(digest, reals, sizeof reals);

@@ -13,6 +13,7 @@ enum call {
     COUNT_PAIRS,
     WEIGH_PAIRS,
     IN_BOX,
+    SPANNING_TREE,
     CALL_COUNT
 };
 
