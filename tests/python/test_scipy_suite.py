@@ -88,5 +88,5 @@ def our_trees_are_under_test(request, monkeypatch):
 def test_the_suite_has_our_classes_and_scipy_keeps_its_own():
     for name, ours in OURS.items():
         assert getattr(suite, name) is ours
-        assert not issubclass(ours, getattr(scipy.spatial, name))
+        assert ours is not getattr(scipy.spatial, name)
     assert len(TESTS) > 60

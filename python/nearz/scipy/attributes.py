@@ -42,7 +42,7 @@ class Attributes:
     size = FromScipy("cKDTree")
     tree = FromScipy("cKDTree")
 
-    _data: Floats
+    _data: Floats = np.empty((0, 0))  # for scipy's own part of a tree, which is made first
     _periods: Floats | None
     _splitting: dict[str, int]  # How scipy would shape its tree.
     _twin: Any = None

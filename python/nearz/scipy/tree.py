@@ -22,6 +22,7 @@ from nearz.scipy.arguments import (
     explain,
 )
 from nearz.scipy.attributes import Attributes, FromScipy
+from nearz.scipy.bases import CompiledBase, PythonBase
 
 # A list of ranks is searched in batches of this many neighbours: 128 MiB.
 _SLOTS_AT_ONCE = 1 << 23
@@ -29,7 +30,7 @@ _SLOTS_AT_ONCE = 1 << 23
 _LOPSIDED, _FEWEST_TRANSPOSED = 4, 32
 
 
-class cKDTree(Attributes):
+class cKDTree(Attributes, CompiledBase):
     """An exact index over `data`, of shape (n, m), with the interface of scipy.spatial.cKDTree.
 
     `boxsize` makes space periodic: one length, or one per axis with 0 for an open axis. `data` is
@@ -72,6 +73,9 @@ class cKDTree(Attributes):
     def __getstate__(self) -> dict[str, Any]:
         """Indexes are quicker to build again than to store."""
         return vars(self) | {"_indexes": {}, "_twin": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
 
     def __sizeof__(self) -> int:
         indexes = sum(index.nbytes for index in self._indexes.values())
@@ -274,7 +278,7 @@ class cKDTree(Attributes):
         return transposed(found, id_count=self.n)
 
 
-class KDTree(cKDTree):
+class KDTree(cKDTree, PythonBase):
     """cKDTree with the few differences of scipy.spatial.KDTree, such as NumPy integers for ids."""
 
     tree = FromScipy("KDTree")
