@@ -1,8 +1,6 @@
 """Runs the command line as `python -m nearz`."""
 
-import sys
-
-from nearz.cli import main
+from nearz.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

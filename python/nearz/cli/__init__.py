@@ -5,6 +5,7 @@ in the options answer at once. None may import NumPy or pyarrow.
 """
 
 import errno
+import gc
 import io
 import os
 import stat
@@ -12,6 +13,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import NoReturn
 
 import nearz
 from nearz.cli.arguments import UsageError, parse_arguments
@@ -22,6 +24,16 @@ SYSTEM_FAILURE = 3
 # As a shell reports a program that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
 CLOSED_PIPE = 141
+
+
+def run() -> NoReturn:
+    """The whole process. On a small file, starting and ending it take longer than the work."""
+    # Nothing here multiplies matrices, and OpenBLAS's threads would spin while NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # Importing makes many objects, and none is garbage.
+    status = main()
+    gc.freeze()  # This spares the collections at exit.
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

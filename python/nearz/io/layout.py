@@ -120,7 +120,11 @@ def find_layout(data: bytearray, source: str, options: TextOptions) -> Layout:
     # Only quotes let a comma be both the decimal mark and the delimiter.
     banned = "," if options.decimal == "," and b'"' not in head else ""
     present = [each for each in _DELIMITERS if ord(each) in head and each != banned]
-    samples = (_Sample(head, each, line) for each in options.delimiter or present or "\t")
+    samples = []
+    for each in options.delimiter or present or "\t":
+        samples.append(_Sample(head, each, line))
+        if len(samples[-1].data) == _SAMPLE_ROWS:  # The others are judged on the same lines.
+            head = head[: after_lines(head, samples[-1].rows[-1].end - line)]
     sample = max(samples, key=_Sample.fit)
     check_width(source, sample.width, MOST_TEXT_COLUMNS)
     rows, header = sample.rows, sample.header

@@ -15,7 +15,18 @@ QUOTED = rf'"[^"]*+(?:""[^"]*+|{NEVER})*+"'
 
 def read_utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
     """The whole text in UTF-8, without a byte-order mark, and every line ended by a line feed."""
-    data = bytearray()
+    data = bytearray(stream.seek(0, io.SEEK_END))
+    stream.seek(0)
+    del data[stream.readinto(data) :]  # type: ignore[attr-defined]
+    if encoding != "utf-8" or not data.isascii() or b"\r" in data:  # Else it is as it should be.
+        stream.seek(0)
+        data.clear()
+        _decode(stream, source, encoding, data)
+    data += b"\n" * (not data.endswith(b"\n"))
+    return data
+
+
+def _decode(stream: IO[bytes], source: str, encoding: str, data: bytearray) -> None:
     text = io.TextIOWrapper(stream, encoding)
     try:
         while piece := text.read(1 << 20):
@@ -29,8 +40,14 @@ def read_utf8(stream: IO[bytes], source: str, encoding: str) -> bytearray:
         text.detach()
     if data.startswith(mark := "\N{BYTE ORDER MARK}".encode()):
         del data[: len(mark)]
-    data += b"\n" * (not data.endswith(b"\n"))
-    return data
+
+
+def count_lines(data: bytearray) -> int:
+    """NumPy is several times as fast at this as `count`, on pieces that fit in the cache."""
+    text, step = np.frombuffer(data, np.uint8), 1 << 18
+    return sum(
+        int(np.count_nonzero(text[at : at + step] == 10)) for at in range(0, len(text), step)
+    )
 
 
 def after_lines(data: bytes | bytearray, count: int, start: int = 0) -> int:

@@ -11,7 +11,7 @@ from pyarrow import csv
 from nearz.io.arrow import own_copy, to_arrow, to_strings
 from nearz.io.errors import InputError
 from nearz.io.layout import Layout
-from nearz.io.lines import NEVER, QUOTED, without_padding
+from nearz.io.lines import NEVER, QUOTED, count_lines, without_padding
 from nearz.io.numbers import NUMBER
 
 _NUMBER = re.compile(NUMBER)
@@ -33,7 +33,7 @@ class Records:
         tail = body[-1000:]  # Blank lines at the end are too common to take the slow way for.
         del body[len(body) - len(tail) + len(tail.rstrip(b"\n")) + 1 :]
         self._quoted = quotes is not False and b'"' in body
-        lines, stray, buffer = body.count(10), self._has_stray_quotes(body), own_copy(body)
+        lines, stray, buffer = count_lines(body), self._has_stray_quotes(body), own_copy(body)
         body.clear()  # The text of a large file is not held twice while it is parsed.
         # Most files have a full row on every line, and need no closer look.
         cells = None if stray else self._parse(buffer)
@@ -136,6 +136,7 @@ class Records:
             parsing = csv.ParseOptions(delimiter=self._delimiter, **ragged)
             parsing.quote_char, parsing.newlines_in_values = self._quoted and '"', self._quoted
             strings = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+            strings.check_utf8 = False  # The text was decoded already.
             return csv.read_csv(pa.BufferReader(buffer), reading, parsing, strings)
 
         try:
