@@ -79,7 +79,7 @@ def write_places(folder: Path, count: int, axes: Sequence[str] = ("lat", "lon"))
     """Shops, and 25 times as many homes, each with a name, a postcode and a number."""
     paths = []
     for seed, (name, rows) in enumerate((("shop", min(count // 25, 20_000)), ("home", count))):
-        north, east, zips, sizes = data.uniform(rows, 4, seed=seed).T
+        north, east, zips, sizes = np.random.default_rng(seed).random((4, rows))
         serial, codes = (pa.array(x).cast(pa.string()) for x in (np.arange(rows), zips * 1e5 // 1))
         columns = {
             "name": pc.binary_join_element_wise(name, serial, " "),
@@ -101,7 +101,7 @@ def write_survey(folder: Path, count: int) -> list[Path]:
 
     header = laspy.LasHeader(version="1.4", point_format=6)
     header.scales = [0.01] * 3
-    cloud, (a, b, c, d) = laspy.LasData(header), data.uniform(count, 4).T
+    cloud, (a, b, c, d) = laspy.LasData(header), np.random.default_rng(0).random((4, count))
     line, step = np.divmod(np.arange(count), round(count**0.5))
     cloud.x, cloud.y = x, y = 0.3 * (step + a), 0.3 * (line + b)
     cloud.z = 5 * np.sin(x / 40) * np.cos(y / 25) + c * np.where(d < 0.005, 30, 0.05)
