@@ -159,7 +159,7 @@ def test_waveforms_move_with_the_end_of_the_points(nearz, rng):
 def test_ply_keeps_the_types_of_its_properties(nearz):
     Path("a.ply").write_text(PLY)
     assert nearz("normals a.ply -o b.ply").status == 0
-    assert vertices("b.ply").dtype.names[4:] == ("nx", "nx_2", "ny_2", "nz_2", "curvature_2")
+    assert vertices("b.ply").dtype.names[4:] == ("nx", "nx_2", "ny", "nz", "curvature")
     assert nearz("normals a.ply --replace -o b.ply").status == 0
     found = vertices("b.ply")
     assert found[-1].tolist() == (1, 1.5, 1, 255, 0, 0, 1, 0)

@@ -7,8 +7,9 @@ Reading has three steps:
 2. `columns` chooses the coordinates, by the user's options or else by `evidence`.
 3. `points` checks their values.
 
-`writers` streams search results back out, and `saved` keeps what was learnt of a table inside an
-index file.
+For prediction, `features` takes the place of `evidence`. `writers` streams lists of neighbours back
+out, `annotated` and `annotated_clouds` write a table's rows with new columns, and `saved` keeps
+what was learnt of a table inside an index file.
 """
 
 from nearz.io.points import read_points

@@ -1,7 +1,6 @@
 """A copy of a table with a command's results in new columns, as CSV, Parquet or .npz."""
 
 import json
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -72,11 +71,7 @@ class Copy:
         if results_first:
             self.own_names = _unlike(self.own_names, results, _prefixed("test_"))
         else:
-            # They are numbered alike, so that nx, ny and nz are seen to go together.
-            own = {*map(fold, self.own_names)}
-            ends = (f"_{number}" * (number > 1) for number in count(1))
-            end = next(x for x in ends if own.isdisjoint(fold(name + x) for name in results))
-            self.result_names = [name + end for name in results]
+            self.result_names = _unlike(results, self.own_names, _numbered)
         self.renamed = self.result_names != list(results)
         others = [] if matched is None else _names(matched, matched.own_columns)
         taken = [*self.own_names, *self.result_names]
@@ -161,7 +156,7 @@ def write_csv(file: IO[bytes], copy: Copy, pieces: Iterable[Piece]) -> None:
         and sum(x.nbytes for x in others) < _MOST_RENDERED_BYTES
     ):
         lines = csv_lines.to_lines(others)
-    commas = to_strings(["," * (len(others) - 1)])[0]
+    commas = to_strings(["," * (len(others) - 1) + "\n"])[0]
 
     def render(piece: Piece) -> pa.Buffer:
         tails, matched = None, (each.take(piece.matches) for each in others if lines is None)
@@ -219,6 +214,8 @@ def _metadata(copy: Copy) -> dict[bytes, Any]:
 
 def write_npz(file: IO[bytes], copy: Copy, pieces: Iterable[Piece]) -> None:
     """An array for each column."""
+    import zipfile  # It takes a while to load.
+
     with zipfile.ZipFile(file, "w") as archive:
         for name, cells in zip(distinct(copy.names), gathered(copy, pieces), strict=True):
             values = as_numbers(cells)

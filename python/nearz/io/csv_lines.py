@@ -102,9 +102,11 @@ def _escaped(cells: pa.Array) -> pa.Array:
 
 
 def to_lines(columns: Sequence[pa.Array], rendered: pa.Array | None = None) -> pa.Array:
-    """A string for each row, which ends with that row of `rendered`. A null is an empty cell."""
-    cells = [*map(_escaped, columns), *([] if rendered is None else [rendered])]
-    return _joined(*cells, between=",", null_handling="replace")
+    """A line for each row, which ends with that line of `rendered`. A null is an empty cell."""
+    cells = [*map(_escaped, columns)]
+    if rendered is None:
+        rendered = _joined(cells.pop(), "\n", null_handling="replace")
+    return _joined(*cells, rendered, between=",", null_handling="replace")
 
 
 def write_lines(
@@ -129,5 +131,5 @@ def write_lines(
 
 
 def to_bytes(lines: pa.Array) -> pa.Buffer:
-    """The lines end to end, each with a line feed."""
-    return _contents(_joined(lines, "\n"))[1] if len(lines) else pa.py_buffer(b"")
+    """The lines end to end."""
+    return _contents(lines)[1] if len(lines) else pa.py_buffer(b"")

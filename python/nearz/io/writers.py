@@ -1,10 +1,7 @@
 """Streams search results to CSV, Parquet, .npy or .npz, a block at a time."""
 
 import os
-import shutil
 import sys
-import tempfile
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
@@ -108,6 +105,10 @@ def write_npy(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
 
 def write_npz(file: IO[bytes], blocks: Iterable[Block], names: Names) -> None:
     """The arrays that the Python functions return."""
+    import shutil  # These take a while to load.
+    import tempfile
+    import zipfile
+
     # A zip file takes one member at a time, so they wait beside it; /tmp may be memory.
     folder = Path(file.name).parent
     with ExitStack() as stack:
