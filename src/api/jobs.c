@@ -33,9 +33,10 @@ nearz_status nearz_clusters(const nearz_index *index, double radius, size_t min_
 }
 
 static nearz_status check_normals(const nearz_index *index, const double *toward) {
-    if (index->options.metric > NEARZ_METRIC_MINKOWSKI)
+    const nearz_metric_info *metric = &nz_describe_metric(index->options.metric)->info;
+    if (metric->maps || metric->is_signed)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "normals have no meaning under the %s metric",
-                       nz_describe_metric(index->options.metric)->info.name);
+                       metric->name);
     if (index->dims != 2 && index->dims != 3)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
                        "normals need 2 or 3 dimensions, but the index has %zu", index->dims);

@@ -302,9 +302,14 @@ static nearz_index *cancel_builds(const nearz_points *points, struct space space
                                   nearz_engine engine, unsigned threads) {
     nearz_index *index = NULL;
     for (struct attempt attempt = first_attempt(); attempt.reached;) {
-        const nearz_build_options options = {
-            sizeof options, space.metric,       space.p, space.periods,    engine, threads,
-            cancel_in_turn, &attempt.cancelled, 0,       NEARZ_DEVICE_CPU, -1,     NULL};
+        nearz_build_options options = nearz_build_defaults();
+        options.metric = space.metric;
+        options.p = space.p;
+        options.periods = space.periods;
+        options.engine = engine;
+        options.threads = threads;
+        options.progress = cancel_in_turn;
+        options.progress_context = &attempt.cancelled;
         nearz_index_free(index);
         arm(&attempt);
         const bool built = succeeded(&attempt, nearz_index_build(points, &options, &index));

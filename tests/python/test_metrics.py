@@ -9,6 +9,7 @@ import numpy as np
 import oracle
 import pytest
 from nearz._metrics import METRICS, Metric
+from nearz.cli import arguments
 from oracle import assert_same
 
 DEGREE = oracle.EARTH_RADIUS * np.pi / 180
@@ -234,4 +235,4 @@ def test_only_haversine_has_a_unit():
 
 
 def test_the_annotation_lists_the_metrics_of_the_library():
-    assert get_args(Metric) == tuple(metric.name for metric in METRICS)
+    assert get_args(Metric) == arguments._METRICS == tuple(metric.name for metric in METRICS)
