@@ -61,7 +61,7 @@ def neighbor_list(
         raise ValueError(f"points must have shape (n, d), not {array.shape}")
     count, dims = array.shape
     cells = None if cell is None else _as_cells(cell, dims, count)
-    flags = None if periodic is True else _as_flags(periodic, dims, count)
+    flags: NDArray[np.bool_] | None = None if periodic is True else _as_flags(periodic, dims, count)
     if cells is None and flags is not None:
         if flags.any() and np.ndim(periodic) > 0:
             raise ValueError("periodic axes need a cell")
@@ -128,4 +128,4 @@ def _as_groups(groups: ArrayLike, count: int) -> NDArray[np.int64]:
         raise ValueError(f"groups must be integers, not {array.dtype}")
     if array.dtype == np.uint64:
         refuse_any(array > np.iinfo(INT64).max, "groups", "does not fit in int64")
-    return np.require(array, INT64, "CA")
+    return np.require(array, INT64, ["C", "A"])

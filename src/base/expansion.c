@@ -44,8 +44,7 @@ static double rounded(const struct expansion *sum) {
 
 double nz_rounded_once(double a, double b, const double *integers, const double *values,
                        size_t stride, size_t count) {
-    struct expansion sum;
-    sum.count = 0;
+    struct expansion sum = {0};
     add(&sum, a);
     add(&sum, -b);
     for (size_t i = 0; i < count; i++) {

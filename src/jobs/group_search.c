@@ -10,10 +10,12 @@
 #include "search/within.h"
 
 enum {
-    /* Up to these sizes, a scan takes less time than building and searching an index. A scan for
-     * the k nearest points has to sort them all. */
-    MOST_SCANNED_BYTES = 24 << 10,
-    MOST_SCANNED_FOR_K = 48,
+    /* Up to these sizes, a scan takes less time than building and searching an index. Images come
+     * with fewer queries than points do, and a scan for the k nearest points has to sort them all.
+     */
+    MOST_SCANNED_IMAGE_BYTES = 24 << 10,
+    MOST_SCANNED_POINT_BYTES = 8 << 10,
+    MOST_SCANNED_FOR_K = 32,
     FEW_QUERIES = 24,
     SCAN_TASK_ROWS = 32,
     FIRST_SAMPLE = 128, /* queries that show whether a list may be too large */
@@ -38,6 +40,8 @@ struct pass {
     /* For images: */
     const struct nz_halo *halo;
     double exact_limit;
+    bool hides_copies;
+    uint8_t *shown;           /* the mask that does so */
     bool may_fall_short;      /* whether the k nearest may lie beyond the images */
     atomic_bool fell_short;   /* for some point they did */
     atomic_bool ties_cut_off; /* some point had more tied candidates than were taken */
@@ -167,7 +171,7 @@ static bool store_found(const struct pass *pass, unsigned thread, const nearz_ne
 static bool store_found_images(struct pass *pass, const struct nz_list_kernels *kernels,
                                unsigned thread, const nearz_neighborhood *found) {
     const struct nz_list_job *job = pass->group->job;
-    /* The point itself is among the candidates, so its k-th neighbour is at index k. */
+    /* The point itself may be among the candidates, so its k-th neighbour is at index k at most. */
     if (pass->k && found->count == pass->k && pass->k < pass->set.count &&
         found->distances[pass->k - 1] <= found->distances[job->k] + 2 * pass->halo->margin) {
         pass->ties_cut_off = true;
@@ -235,6 +239,8 @@ static nearz_search_options search_options(const struct pass *pass) {
     options.max_distance = pass->radius;
     options.order = pass->halo ? NEARZ_ORDER_ANY : NEARZ_ORDER_DISTANCE;
     options.omit_distances = pass->halo && !pass->k;
+    options.mask = pass->shown;
+    options.mask_count = pass->shown ? pass->set.count : 0;
     options.progress = poll_call;
     options.progress_context = store_of(pass)->team.monitor;
     return options;
@@ -324,7 +330,8 @@ static bool index_and_stream(struct pass *pass) {
 static bool is_small(const struct pass *pass) {
     const nearz_points *set = &pass->set;
     return pass->pending_count <= FEW_QUERIES ||
-           set->count * set->dims * nz_type_bytes(set->type) <= MOST_SCANNED_BYTES;
+           set->count * set->dims * nz_type_bytes(set->type) <=
+               (pass->halo ? MOST_SCANNED_IMAGE_BYTES : MOST_SCANNED_POINT_BYTES);
 }
 
 bool nz_search_open_group(const struct nz_group *group) {
@@ -402,7 +409,10 @@ static bool search_images(struct pass *pass, const struct nz_image_plan *plan) {
         pass->halo = &halo;
         pass->set = halo.rounded;
         pass->radius = plan->reach * halo.scale + halo.margin;
-        done = is_small(pass) ? scan(pass) : index_and_stream(pass);
+        if (pass->hides_copies)
+            done = (pass->shown = nz_hide_copies(plan, &halo, pass->group->job->k)) != NULL;
+        done = done && (is_small(pass) ? scan(pass) : index_and_stream(pass));
+        nz_free(pass->shown);
         pass->halo = NULL;
     }
     nz_halo_free(&halo);
@@ -425,7 +435,8 @@ bool nz_search_periodic_group(const struct nz_group *group, const struct nz_latt
     struct nz_list_job *job = group->job;
     const double radius = exact_radius(job);
     double reach = job->k ? first_reach(group, lattice) : radius;
-    size_t candidates = job->k ? job->k + job->k / 2 + 4 : 0;
+    const size_t first_candidates = job->k ? job->k + job->k / 2 + 4 : 0;
+    size_t candidates = first_candidates;
     uint32_t *pending = NULL;
     size_t pending_count = group->count;
     bool done = true;
@@ -441,6 +452,7 @@ bool nz_search_periodic_group(const struct nz_group *group, const struct nz_latt
                             .k = candidates,
                             .pending = pending,
                             .pending_count = pending_count,
+                            .hides_copies = candidates > first_candidates,
                             .may_fall_short = reach < radius};
         done = nz_plan_images(&plan) && search_images(&pass, &plan);
         nz_image_plan_free(&plan);

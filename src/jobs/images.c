@@ -2,6 +2,7 @@
 
 #include "base/expansion.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "space/types.h"
 
 #include <stdlib.h>
@@ -39,6 +40,7 @@ NZ_INLINE double place(const struct nz_image_plan *plan, const size_t dims, cons
     for (size_t axis = 0; axis < dims; axis++)
         placement->point[axis] = nz_value_at(plan->points, plan->members[member] * dims + axis);
     double images = 1;
+    placement->low[0] = placement->counts[0] = 0;
     for (size_t i = 0; i < rank; i++) {
         double fraction = 0;
         for (size_t axis = 0; axis < dims; axis++)
@@ -284,7 +286,7 @@ NZ_INLINE size_t write_point(const size_t dims, const size_t rank, const struct 
     halo.own[member] = (uint32_t)(first + (size_t)own);
 
     /* Each turn writes one line of images along the last vector. */
-    const size_t last = rank - 1;
+    const size_t last = nz_max(rank, 1) - 1;
     double turns[MOST_DIMS] = {0};
     for (size_t number = first; number < end;) {
         struct image line;
@@ -370,4 +372,33 @@ void nz_halo_free(struct nz_halo *halo) {
     nz_free(halo->images.positions);
     nz_free((void *)halo->rounded.data);
     nz_free(halo->own);
+}
+
+uint8_t *nz_hide_copies(const struct nz_image_plan *plan, const struct nz_halo *halo, size_t k) {
+    const size_t dims = halo->images.dims;
+    uint64_t *keys = nz_alloc(plan->count, (dims + 1) * sizeof *keys);
+    uint8_t *shown = nz_alloc(halo->images.count, 1);
+    if (!keys || !shown) {
+        nz_free(keys);
+        nz_free(shown);
+        return NULL;
+    }
+    for (size_t i = 0; i < plan->count * dims; i++) {
+        const double value = nz_value_at(plan->points, plan->members[i / dims] * dims + i % dims);
+        memcpy(keys + i, &value, sizeof value);
+    }
+    uint64_t *order = keys + plan->count * dims;
+    const bool sorted = nz_argsort(plan->team, keys, dims, plan->count, order);
+    for (size_t i = 0; sorted && i < plan->count; i++)
+        shown[halo->own[order[i]]] =
+            i <= k || memcmp(keys + order[i] * dims, keys + order[i - k - 1] * dims,
+                             dims * sizeof *keys) != 0;
+    for (size_t image = 0, member = 0; sorted && image < halo->images.count; image++) {
+        member += halo->images.labels[image * (dims + 1) + dims] != plan->members[member];
+        shown[image] = shown[halo->own[member]];
+    }
+    nz_free(keys);
+    if (!sorted)
+        nz_free(shown);
+    return sorted ? shown : NULL;
 }

@@ -47,4 +47,8 @@ double nz_image_bytes(const struct nz_image_plan *plan);
 bool nz_make_halo(const struct nz_image_plan *plan, int32_t *labels, struct nz_halo *halo);
 void nz_halo_free(struct nz_halo *halo);
 
+/* A point with more than k copies before it is never among the k nearest, yet all its copies tie.
+ * Returns a mask with a zero for each image of such a point, or NULL as above. */
+uint8_t *nz_hide_copies(const struct nz_image_plan *plan, const struct nz_halo *halo, size_t k);
+
 #endif

@@ -106,8 +106,9 @@ static nearz_status refuse_cell(const nearz_neighbor_options *options, size_t gr
                : NZ_FAIL(status, "the cell %s", detail);
 }
 
-nearz_status nz_lattice_of(const nearz_neighbor_options *options, size_t dims, size_t group,
-                           struct nz_lattice *lattice) {
+/* Reads the cell, and takes its periodic vectors as the basis. */
+static nearz_status read_cell(const nearz_neighbor_options *options, size_t dims, size_t group,
+                              struct nz_lattice *lattice) {
     const nearz_points cells = {.data = options->cells, .type = options->cell_type};
     const size_t first = options->cell_count ? group * dims * dims : 0;
     const size_t first_flag = options->periodic_count ? group * dims : 0;
@@ -133,6 +134,14 @@ nearz_status nz_lattice_of(const nearz_neighbor_options *options, size_t dims, s
         }
         lattice->rank++;
     }
+    return NEARZ_OK;
+}
+
+nearz_status nz_lattice_of(const nearz_neighbor_options *options, size_t dims, size_t group,
+                           struct nz_lattice *lattice) {
+    const nearz_status status = read_cell(options, dims, group, lattice);
+    if (status)
+        return status;
     const double squareness = orthogonalise(lattice);
     if (squareness < SINGULAR_SQUARENESS)
         return refuse_cell(options, group, NEARZ_ERROR_VALUE,
@@ -146,9 +155,9 @@ nearz_status nz_lattice_of(const nearz_neighbor_options *options, size_t dims, s
 }
 
 double nz_cells_within(const struct nz_lattice *lattice, double radius) {
-    static const double unit_balls[NZ_MAX_CELL_DIMS] = {2,     3.141, 4.188, 4.934,
-                                                        5.263, 5.167, 4.724, 4.058};
-    double cells = unit_balls[lattice->rank - 1];
+    static const double unit_balls[NZ_MAX_CELL_DIMS + 1] = {1,     2,     3.141, 4.188, 4.934,
+                                                            5.263, 5.167, 4.724, 4.058};
+    double cells = unit_balls[lattice->rank];
     for (size_t i = 0; i < lattice->rank; i++)
         cells *= radius / lattice->heights[i];
     return cells;

@@ -221,6 +221,15 @@ def test_large_groups_keep_the_contract(points, cell):
         assert_same(nearz.neighbor_list(points, k=k, cell=cell), [a[rank < k] for a in full])
 
 
+def test_the_k_nearest_of_many_copies_are_the_first():
+    points = np.tile([[0.25, 0, 0], [1.5, 2, 0]], (20_000, 1))
+    found = nearz.neighbor_list(points, k=3, cell=CELLS["triclinic"])
+    assert not found.distances.any()
+    assert not found.shifts.any()
+    assert found.second[:12].tolist() == [2, 4, 6, 3, 5, 7, 0, 4, 6, 1, 5, 7]
+    assert (found.second[24:].reshape(-1, 6) == [0, 2, 4, 1, 3, 5]).all()
+
+
 def test_the_k_nearest_may_lie_many_cells_away():
     cell = np.eye(3) * 30
     points = np.vstack([np.random.default_rng(0).uniform(0, 3, (2000, 3)), [[15, 15, 500]]])
@@ -231,7 +240,7 @@ def test_the_k_nearest_may_lie_many_cells_away():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
-    ("count", "dims"), [(1, 3), (18, 3), (48, 2), (300, 3), (3000, 3), (400, 40)]
+    ("count", "dims"), [(1, 3), (18, 3), (32, 2), (300, 3), (3000, 3), (400, 40)]
 )
 def test_open_space_gives_the_bits_of_an_index(count, dims, dtype):
     points = np.random.default_rng(0).integers(0, 12, (count, dims)).astype(dtype) / 7
