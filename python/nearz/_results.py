@@ -59,7 +59,7 @@ def as_lists(neighbors: Neighbors, missing: int) -> Lists:
 
 
 def with_self(lists: Lists, ids: NDArray[np.int64], own: Floats | float, first: int = 0) -> Lists:
-    """Put each of `ids` first in its own list, at the distance `own`. The lists start at id `first`."""
+    """Put each of `ids` first in its list, at the distance `own`. Lists start at id `first`."""
     offsets, others, distances = lists
     starts = offsets[ids - first]
     return Lists(
