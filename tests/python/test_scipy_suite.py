@@ -11,6 +11,7 @@ from unittest import mock
 import nearz.scipy
 import pytest
 import scipy.spatial
+from nearz._containers import ContainerIndex
 from nearz.scipy.attributes import FromScipy
 
 OURS = {"KDTree": nearz.scipy.KDTree, "cKDTree": nearz.scipy.cKDTree}
@@ -74,9 +75,9 @@ def our_trees_are_under_test(request, monkeypatch):
 
     def build(*arguments, **options):
         built.append(True)
-        return nearz.Index(*arguments, **options)
+        return ContainerIndex(*arguments, **options)
 
-    monkeypatch.setattr("nearz.scipy.tree.Index", build)
+    monkeypatch.setattr("nearz.scipy.tree.ContainerIndex", build)
     # test_kdtree_weights looks at this private method before it comes to the public ones.
     private = FromScipy("cKDTree")
     private.__set_name__(OURS["cKDTree"], "_build_weights")
