@@ -116,5 +116,7 @@ double nz_tree_query_cost(const nearz_points *points, const nearz_build_options 
     }
     nz_index_free(tree);
     nz_free(memory);
-    return cost;
+    /* A tree that visits most of its leaves is only a slower scan. It can seem quicker than a brief
+     * timing of the real one, which runs with cold caches. */
+    return radii && cost > worst / 2 ? INFINITY : cost;
 }

@@ -10,8 +10,8 @@ nearz_status nz_check_shape(const nearz_points *points, const char *input) {
     if (!points || (!points->data && points->count))
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must not be NULL", input);
     if (!nz_is_type(points->type))
-        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s have the type %d, which is no nearz_type", input,
-                       (int)points->type);
+        return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s have the type %d, not one such as NEARZ_FLOAT32",
+                       input, (int)points->type);
     if (points->dims == 0)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT, "%s must have at least one dimension", input);
     if (points->dims > NEARZ_MAX_DIMS)

@@ -61,7 +61,8 @@ def check(
         corners, ids = _corners(queries)
         if len(corners) and metric_info(space.metric).signed:  # Products go by magnitudes alone.
             larger = np.abs(corners).argmax(axis=0)[None]
-            corners, ids = (np.take_along_axis(each, larger, axis=0) for each in (corners, ids))
+            corners = np.take_along_axis(corners, larger, axis=0)
+            ids = np.take_along_axis(ids, larger, axis=0)
         try:
             index.query(corners)
         except RowError as error:

@@ -34,8 +34,8 @@ NZ_INLINE void prefetch_values(const struct nz_cloud *flat, size_t row) {
 }
 
 /* Measures the candidates that are out of the reach `done`, but in the reach `reach`. */
-NZ_INLINE void measure_between(const struct nz_question *question, struct scan *scan, size_t q,
-                               struct candidates list, float done, float reach) {
+NZ_NOINLINE void measure_between(const struct nz_question *question, struct scan *scan, size_t q,
+                                 struct candidates list, float done, float reach) {
     uint32_t rows[OFFER_POINTS] = {0};
     size_t count = 0;
     for (size_t first = 0; first < *list.count; first += INT_LANES) {
@@ -56,15 +56,13 @@ NZ_INLINE void measure_between(const struct nz_question *question, struct scan *
 /* Empties a list. */
 NZ_NOINLINE void measure_candidates(const struct nz_question *question, struct scan *scan, size_t q,
                                     struct candidates list) {
-    float done = -INFINITY;
-    float reach = candidate_reach(question, scan, q, list);
-    for (float next = promising_reach(list, scan->lists.wanted, reach); done < next; next = reach) {
-        measure_between(question, scan, q, list, done, next);
-        done = next;
-        if (done < reach) {
-            scan_set_limit(question, scan, q, question->kernels->collector.tighten(scan->state, q));
-            reach = candidate_reach(question, scan, q, list);
-        }
+    const float reach = candidate_reach(question, scan, q, list);
+    const float promising = promising_reach(list, scan->lists.wanted, reach);
+    measure_between(question, scan, q, list, -INFINITY, promising);
+    if (promising < reach) {
+        scan_set_limit(question, scan, q, question->kernels->collector.tighten(scan->state, q));
+        measure_between(question, scan, q, list, promising,
+                        candidate_reach(question, scan, q, list));
     }
     *list.count = 0;
 }
