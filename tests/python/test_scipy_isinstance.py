@@ -52,3 +52,12 @@ def test_compiled_code_refuses_a_tree_that_has_no_nodes(method):
                 getattr(spatial.KDTree(POINTS, boxsize=box), method)(other, 0.1)
             with pytest.raises(ValueError, match="dimension"):
                 getattr(spatial.KDTree(POINTS, boxsize=box), method)(other, 0.1, p=1)
+
+
+@pytest.mark.parametrize("protocol", [0, 4])
+def test_pickles_that_name_the_classes_without_a_compiled_base_open(protocol):
+    old = object.__new__(nearz.scipy.tree.KDTree)
+    old.__init__(POINTS)
+    tree = pickle.loads(pickle.dumps(old, protocol))
+    assert tree.query(POINTS[7])[1] == 7
+    assert protocol < 2 or type(tree) is nearz.scipy.KDTree

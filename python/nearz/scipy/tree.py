@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import inf, nextafter
-from typing import Any, ClassVar, SupportsIndex
+from typing import Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,15 +22,18 @@ from nearz.scipy.arguments import (
     explain,
 )
 from nearz.scipy.attributes import Attributes, FromScipy
-from nearz.scipy.bases import CompiledBase, PythonBase
 
 # A list of ranks is searched in batches of this many neighbours: 128 MiB.
 _SLOTS_AT_ONCE = 1 << 23
 # From this ratio and size on, it is quicker to search the larger tree and transpose the answer.
 _LOPSIDED, _FEWEST_TRANSPOSED = 4, 32
 
+# The classes of subclasses.py, by the class here that each stands for. Pickles from version 0.1
+# name the ones here, and their oldest protocols cannot make an object that has a compiled base.
+PUBLIC_CLASSES: dict[type, Any] = {}
 
-class cKDTree(Attributes, CompiledBase):
+
+class cKDTree(Attributes):
     """An exact index over `data`, of shape (n, m), with the interface of scipy.spatial.cKDTree.
 
     `boxsize` makes space periodic: one length, or one per axis with 0 for an open axis. `data` is
@@ -42,6 +45,10 @@ class cKDTree(Attributes, CompiledBase):
     """
 
     _single_id: ClassVar[Callable[[Any], Any]] = int
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        public = PUBLIC_CLASSES.get(cls)
+        return public.__new__(public) if public else super().__new__(cls)
 
     def __init__(
         self,
@@ -278,7 +285,7 @@ class cKDTree(Attributes, CompiledBase):
         return transposed(found, id_count=self.n)
 
 
-class KDTree(cKDTree, PythonBase):
+class KDTree(cKDTree):
     """cKDTree with the few differences of scipy.spatial.KDTree, such as NumPy integers for ids."""
 
     tree = FromScipy("KDTree")
