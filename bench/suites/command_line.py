@@ -128,7 +128,7 @@ def jobs(settings: Settings) -> dict[str, Job]:
         "join, 500k rows to 20k, on the globe": join,
         "join, 500k rows to 20k, on a plane": join._replace(write=partial(write_places, axes="yx")),
         "outliers, 1M points, LAZ to LAZ": clean,
-        "graph, 5M rows, against 500k": graph._replace(rows=million // 2, goal=None),
+        "graph, 2M rows, against 200k": graph._replace(rows=million // 5, goal=None),
         "join, 2M rows, against 200k": join._replace(rows=million // 5, goal=None),
         "outliers, 2M points, against 200k": clean._replace(rows=million // 5, goal=None),
     }

@@ -96,7 +96,7 @@ def _unwinding_on_termination() -> Iterator[None]:
         raise SystemExit(128 + number)
 
     # A signal that is ignored, as under nohup, stays so.
-    ending = signal.SIGTERM, signal.SIGBREAK if sys.platform == "win32" else signal.SIGHUP
+    ending = signal.SIGTERM, getattr(signal, "SIGBREAK" if sys.platform == "win32" else "SIGHUP")
     numbers = [n for n in ending if signal.getsignal(n) == signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, stop)
