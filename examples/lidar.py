@@ -1,4 +1,4 @@
-"""Clean a LiDAR scan of stray points, then align a second scan with it by ICP.
+"""Clean a LiDAR scan of stray points, split it into pieces, and align a second scan with it.
 
     python examples/lidar.py [TARGET SOURCE]
 
@@ -16,21 +16,20 @@ def inliers(points: np.ndarray, k: int = 16, deviations: float = 2.0) -> np.ndar
 
     Scanners often record each beam that never came back as a point at the origin.
     """
-    spacing = nearz.Index(points).graph(k).distances.mean(axis=1)
+    spacing = nearz.Index(points).mean_distances(k)
     return (spacing > 0) & (spacing <= spacing.mean() + deviations * spacing.std())
 
 
-def normals(points: np.ndarray, index: nearz.Index, k: int = 32) -> np.ndarray:
-    """The direction in which each point's neighbourhood is thinnest."""
-    patches = points[index.graph(k, include_self=True).ids]
-    patches -= patches.mean(axis=1, keepdims=True)
-    return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
+def pieces(points: np.ndarray, radius: float = 0.5, min_points: int = 5) -> np.ndarray:
+    """Return the sizes of the scan's connected pieces, largest first."""
+    labels = nearz.Index(points).clusters(radius, min_points).labels
+    return np.sort(np.bincount(labels[labels >= 0]))[::-1]
 
 
 def align(source: np.ndarray, target: np.ndarray, reach: float = 1.0) -> np.ndarray:
     """Return the 4 x 4 rigid motion that lays `source` on `target`, by point-to-plane ICP."""
     index = nearz.Index(target)
-    planes = normals(target, index)
+    planes = index.normals(32).normals
     motion = np.eye(4)
     for _ in range(50):
         points = moved(source, motion)
@@ -83,6 +82,8 @@ def main(paths: list[str]) -> None:
     scans = scans or [made_up_scan(0), moved(made_up_scan(1), np.linalg.inv(made_up_motion()))]
     target, source = (scan[inliers(scan)] for scan in scans)
     print(f"Removed {len(scans[0]) - len(target)} and {len(scans[1]) - len(source)} stray points.")
+    sizes = pieces(target)
+    print(f"Pieces of the target: {len(sizes)}, the largest of {sizes[:3].tolist()} points.")
     print("The motion from source to target:")
     np.savetxt(sys.stdout, align(source, target), "%9.4f")
 

@@ -236,10 +236,35 @@ static void predictions_can_be_cancelled(void) {
     free_points(&points);
 }
 
+static void a_power_weighs_the_distances(void) {
+    static const double places[] = {1, 2};
+    static const double values[] = {0, 9};
+    const nearz_points points = {places, 2, 1, NEARZ_FLOAT64};
+    const nearz_points origin = {values, 1, 1, NEARZ_FLOAT64};
+    const nearz_targets known = {values, 2, 1};
+    nearz_index *index = NULL;
+    CHECK_OK(nearz_index_build(&points, NULL, &index));
+    nearz_voting voting = nearz_voting_defaults();
+    voting.weighting = NEARZ_WEIGHT_DISTANCE;
+    voting.power = 3;
+    double mean = 0;
+    CHECK_OK(nearz_regress(index, &origin, known, &voting, NULL, &mean));
+    CHECK(mean == 1);
+    voting.power = 0;
+    CHECK_REFUSED(nearz_regress(index, &origin, known, &voting, NULL, &mean), NEARZ_ERROR_ARGUMENT,
+                  "power");
+    /* A program that was built before there was a power gets 1. */
+    voting.size = offsetof(nearz_voting, power);
+    CHECK_OK(nearz_regress(index, &origin, known, &voting, NULL, &mean));
+    CHECK(mean == 3);
+    nearz_index_free(index);
+}
+
 void run_tests(void) {
     make_responses();
     RUN(predictions_equal_the_loop_in_any_blocks);
     RUN(each_score_is_that_of_predicting_with_its_k);
+    RUN(a_power_weighs_the_distances);
     RUN(bad_input_is_named);
     RUN(predictions_can_be_cancelled);
 }

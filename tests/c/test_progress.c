@@ -126,7 +126,7 @@ static void a_long_build_stops_midway(void) {
 }
 
 static size_t total_of(enum call call, const struct setting *setting) {
-    if (call == PAIRS || call == COUNT_PAIRS || call == SPANNING_TREE)
+    if (call == PAIRS || call == COUNT_PAIRS || call == SPANNING_TREE || call == FIND_CLUSTERS)
         return setting->points.count;
     return call == IN_BOX ? 1 : setting->queries.count - (call == WITHIN_CHUNK ? CHUNK_START : 0);
 }

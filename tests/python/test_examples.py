@@ -32,9 +32,14 @@ def test_the_strays_go_and_the_ground_stays():
     assert kept[:20_000].mean() > 0.99
 
 
+def test_scans_that_lie_apart_are_separate_pieces():
+    small, large = (lidar.made_up_scan(0, ground=count, strays=0) / 20 for count in (300, 700))
+    assert lidar.pieces(np.r_[small, large + 5, [[9, 9, 9]]]).tolist() == [700, 300]
+
+
 def test_icp_recovers_the_motion(capsys):
     lidar.main([])
-    found = np.loadtxt(capsys.readouterr().out.splitlines()[2:])
+    found = np.loadtxt(capsys.readouterr().out.splitlines()[3:])
     assert_allclose(found[:3, :3], lidar.made_up_motion()[:3, :3], atol=0.001)
     assert_allclose(found[:, 3], lidar.made_up_motion()[:, 3], atol=0.005)
 
@@ -45,7 +50,7 @@ def test_icp_on_files_at_map_offsets(tmp_path, capsys):
     np.save(paths[0], target)
     np.savetxt(paths[1], target - [0.25, 0, 0.125], delimiter=",", header="x,y,z", comments="")
     lidar.main(paths)
-    found = np.loadtxt(capsys.readouterr().out.splitlines()[2:])
+    found = np.loadtxt(capsys.readouterr().out.splitlines()[3:])
     assert_allclose(found, np.c_[np.eye(4, 3), [0.25, 0, 0.125, 1]], atol=1e-3)
 
 

@@ -280,7 +280,17 @@ NZ_INLINE void label_borders(struct nz_space space, const struct cluster_search 
         labels[packet->ids[nz_lowest_bit(others)]] = lowest[nz_lowest_bit(others)];
 }
 
-/* Takes the current step for the search's leaf. */
+NZ_INLINE void take_step(struct nz_space space, const struct cluster_search *search,
+                         uint32_t lanes) {
+    if (search->clusters.step == NZ_FIND_CORES)
+        find_cores(space, search, lanes);
+    else if (search->clusters.step == NZ_LINK_CORES)
+        link_cores(space, search, lanes);
+    else
+        label_borders(space, search, lanes);
+}
+
+/* Makes the packet of the search's leaf, and takes the current step for the lanes that need it. */
 NZ_INLINE void cluster_leaf(struct nz_space space, struct cluster_search *search) {
     const struct nz_node *leaf = search->leaf;
     const enum nz_cluster_step step = search->clusters.step;
@@ -296,12 +306,15 @@ NZ_INLINE void cluster_leaf(struct nz_space space, struct cluster_search *search
                 nz_first_bits(leaf->count));
     packet_seal(packet, space.dims);
     packet_set_limits(packet, search->limit);
-    if (step == NZ_FIND_CORES)
-        find_cores(space, search, lanes);
-    else if (step == NZ_LINK_CORES)
-        link_cores(space, search, lanes);
+    space = space_around(space, search->tree, packet_box(packet), search->limit);
+    /* Only the spaces of point clouds and maps are worth code of their own. */
+    const bool plain = !space.refine && !space.periods;
+    if (plain && IS_EUCLIDEAN(space, 3))
+        take_step(euclidean(3), search, lanes);
+    else if (plain && IS_EUCLIDEAN(space, 2))
+        take_step(euclidean(2), search, lanes);
     else
-        label_borders(space, search, lanes);
+        take_step(space, search, lanes);
 }
 
 static void clusters_leaves(const struct nz_question *question, struct nz_worker *worker,
@@ -317,15 +330,7 @@ static void clusters_leaves(const struct nz_question *question, struct nz_worker
         search.leaf = &search.tree->nodes[node];
         if (!nz_is_leaf(search.leaf))
             continue;
-        /* Only the spaces of point clouds, maps and simulation boxes get code of their own. */
-        if (!space.refine && IS_EUCLIDEAN(space, 3) && space.periods)
-            cluster_leaf(periodic_euclidean(space, 3), &search);
-        else if (!space.refine && IS_EUCLIDEAN(space, 3))
-            cluster_leaf(euclidean(3), &search);
-        else if (!space.refine && IS_EUCLIDEAN(space, 2) && !space.periods)
-            cluster_leaf(euclidean(2), &search);
-        else
-            cluster_leaf(space, &search);
+        cluster_leaf(space, &search);
         worker->answered += search.leaf->count;
     }
 }

@@ -79,6 +79,15 @@ static nearz_status try_chunk(const nearz_index *index, const struct setting *se
                                &lists, digest);
 }
 
+static nearz_status try_clusters(const nearz_index *index, const struct setting *setting,
+                                 uint64_t *digest) {
+    int64_t labels[POINTS] = {0};
+    const nearz_status status =
+        nearz_clusters(index, setting->radius, 9, &setting->options, labels, NULL);
+    absorb(digest, labels, sizeof labels);
+    return status;
+}
+
 nearz_status try_call(const nearz_index *index, enum call call, const struct setting *setting,
                       uint64_t *digest) {
     static const double low[CODED_DIMS] = {0};
@@ -87,7 +96,7 @@ nearz_status try_call(const nearz_index *index, enum call call, const struct set
     const nearz_search_options *options = &setting->options;
     const nearz_radii radii = {&setting->radius, 1};
     int64_t integers[QUERIES * K] = {0};
-    double reals[QUERIES * K] = {0};
+    double reals[QUERIES * 3] = {0};
     nearz_lists lists;
     nearz_status status = NEARZ_OK;
     *digest = 0;
@@ -104,6 +113,14 @@ nearz_status try_call(const nearz_index *index, enum call call, const struct set
         break;
     case WEIGH_PAIRS:
         status = nearz_weigh_pairs(index, NULL, queries, NULL, radii, options, reals);
+        break;
+    case FIND_CLUSTERS:
+        return try_clusters(index, setting, digest);
+    case NORMALS:
+        status = setting->space.metric > NEARZ_METRIC_MINKOWSKI || queries->dims > 3
+                     ? nearz_mean_distances(index, queries, K, options, reals)
+                     : nearz_normals(index, queries, 5, NULL, options,
+                                     (nearz_normal_arrays){reals, NULL, integers});
         break;
     case WITHIN:
         return take_lists(nearz_within(index, queries, radii, options, &lists), &lists, digest);

@@ -14,6 +14,8 @@ enum call {
     WEIGH_PAIRS,
     IN_BOX,
     SPANNING_TREE,
+    FIND_CLUSTERS,
+    NORMALS, /* or mean distances, in a space that has no normals */
     CALL_COUNT
 };
 
