@@ -54,6 +54,7 @@ def configure(threads: int) -> None:
     wanted = {
         "OMP_NUM_THREADS": str(threads),
         "OPENBLAS_NUM_THREADS": str(threads),
+        "PARLAY_NUM_THREADS": str(threads),
         "OPENBLAS_CORETYPE": target().openblas,
         "OPENBLAS_L2_SIZE": "",
         "FAISS_SIMD_LEVEL": target().faiss,

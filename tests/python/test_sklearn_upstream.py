@@ -16,6 +16,8 @@ MODULES = [
     "neighbors.tests.test_graph",
     "neighbors.tests.test_neighbors_pipeline",
     "neighbors.tests.test_neighbors_tree",
+    "neighbors.tests.test_lof",
+    "cluster.tests.test_dbscan",
     "cluster.tests.test_hdbscan",
 ]
 
@@ -49,5 +51,6 @@ def test_installed_suite(tmp_path):
     assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 900
     # The answers came from our library, and not from the classes that ours inherit from.
     calls = dict(re.findall(r"(\w+)=(\d+)", re.search("nearz calls: (.*)", done.stdout)[1]))
+    assert int(calls.pop("clusters")) >= 10
     assert calls.keys() == {"build", "query", "graph", "within", "classify", "regress", "hdbscan"}
     assert min(map(int, calls.values())) >= 20

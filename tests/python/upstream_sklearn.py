@@ -6,6 +6,7 @@ import nearz.sklearn
 import pytest
 from nearz import _core
 from sklearn import cluster, neighbors
+from sklearn.cluster import _dbscan
 from sklearn.neighbors import _ball_tree, _kd_tree
 
 # Tests that must fail, by the start of their names, each with its reason.
@@ -13,10 +14,10 @@ EXCLUDED = {
     "test_k_and_radius_neighbors_duplicates[": "of equidistant points, we return the lowest id",
 }
 
-# The trees' tests import them from their private modules.
+# The trees' tests, and the function dbscan, take the classes from private modules.
 PLACES = [
     (module, name)
-    for module in (neighbors, cluster, _kd_tree, _ball_tree)
+    for module in (neighbors, cluster, _dbscan, _kd_tree, _ball_tree)
     for name in nearz.sklearn.__all__
     if hasattr(module, name)
 ]
@@ -36,7 +37,7 @@ def counted(name):
 def pytest_configure():
     for module, name in PLACES:
         setattr(module, name, getattr(nearz.sklearn, name))
-    for name in ("build", "query", "graph", "within", "classify", "regress", "hdbscan"):
+    for name in ("build", "query", "graph", "within", "classify", "regress", "clusters", "hdbscan"):
         setattr(_core, name, counted(name))
 
 

@@ -11,6 +11,7 @@ if find_spec("sklearn") is None:
     )
 
 from nearz.sklearn._choose import KNeighborsClassifierCV, KNeighborsRegressorCV
+from nearz.sklearn._density import DBSCAN, LocalOutlierFactor
 from nearz.sklearn._graph import (
     KNeighborsTransformer,
     NearestNeighbors,
@@ -28,6 +29,7 @@ from nearz.sklearn._predict import (
 from nearz.sklearn._trees import BallTree, KDTree
 
 __all__ = [
+    "DBSCAN",
     "HDBSCAN",
     "BallTree",
     "KDTree",
@@ -36,6 +38,7 @@ __all__ = [
     "KNeighborsRegressor",
     "KNeighborsRegressorCV",
     "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "NearestNeighbors",
     "RadiusNeighborsClassifier",
     "RadiusNeighborsRegressor",
