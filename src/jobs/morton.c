@@ -164,7 +164,8 @@ static size_t decode_batch(nearz_morton_format format, const struct spreader *sp
         count = keys[i * words] <= ones((format.dims * format.bits - 1) % 64 + 1) ? count : i;
     for (size_t axis = 0; axis < format.dims; axis++) {
         uint64_t values[BATCH] = {0};
-        for (unsigned bit = 0; bit < format.bits;) {
+        unsigned bit = 0;
+        do {
             const struct stretch stretch = stretch_at(format, axis, bit);
             uint64_t parts[BATCH] = {0};
             for (size_t i = 0; i < count; i++)
@@ -173,7 +174,7 @@ static size_t decode_batch(nearz_morton_format format, const struct spreader *sp
             for (size_t i = 0; i < BATCH; i++)
                 values[i] |= parts[i] << bit;
             bit = stretch.next;
-        }
+        } while (bit < format.bits);
         for (size_t i = 0; i < count; i++) {
             count = from_ordinal(format, &values[i]) ? count : i;
             copy_coordinate(rows + (i * format.dims + axis) * format.bytes, &values[i],

@@ -116,5 +116,5 @@ double nz_time_scan(struct nz_search *search, struct nz_workload workload, doubl
                                                              count, SIZE_MAX, counts));
     const double spent = (double)(nz_now() - start);
     nz_free(counts);
-    return done ? spent * nz_max(search->worker_count, 1) / (double)count : INFINITY;
+    return done ? spent * (double)nz_max(search->worker_count, 1) / (double)count : INFINITY;
 }
