@@ -40,7 +40,7 @@ static nearz_status list_pairs(struct nz_search *search, double radius, nearz_pa
         search->options.order = NEARZ_ORDER_ID;
     const size_t bytes_each = 2 * sizeof(int64_t) + nz_distance_bytes(search);
     nearz_lists lists = {0};
-    nearz_status status = nz_list_balls(&run, (nearz_radii){&radius, 1}, NULL, bytes_each, &lists);
+    nearz_status status = nz_list_balls(run, (nearz_radii){&radius, 1}, NULL, bytes_each, &lists);
     *result = (nearz_pair_list){0, NULL, lists.ids, lists.distances, lists.type};
     if (!status) {
         result->count = (size_t)lists.offsets[lists.rows];

@@ -93,16 +93,16 @@ static nearz_status count_lists(struct nz_run run, nearz_radii radii, size_t ent
                            : nz_search_step(run.search, done);
 }
 
-nearz_status nz_list_balls(struct nz_run *run, nearz_radii radii, const int64_t *counts,
+nearz_status nz_list_balls(struct nz_run run, nearz_radii radii, const int64_t *counts,
                            size_t entry_bytes, nearz_lists *result) {
-    struct nz_search *search = run->search;
-    const size_t rows = result->rows = run->question.count;
+    struct nz_search *search = run.search;
+    const size_t rows = result->rows = run.question.count;
     result->type = search->result_type;
     int64_t *offsets = result->offsets = nz_alloc(rows + 1, sizeof *result->offsets);
     if (!offsets)
         return nz_search_step(search, false);
     const nearz_status status =
-        counts ? NEARZ_OK : count_lists(*run, radii, entry_bytes, offsets + 1);
+        counts ? NEARZ_OK : count_lists(run, radii, entry_bytes, offsets + 1);
     if (status)
         return status;
     const size_t longest = nz_counts_to_offsets(counts ? counts : offsets + 1, rows, offsets);
@@ -123,9 +123,9 @@ nearz_status nz_list_balls(struct nz_run *run, nearz_radii radii, const int64_t 
                                .longest = longest,
                                .miscounted = &miscounted,
                                .lists = {result->ids, result->distances}};
-    nz_ask_radius(run, &radius, radii);
-    run->neighbours = longest;
-    if (rows && search->index->cloud.count && (entries || counts) && !nz_run(run))
+    nz_ask_radius(&run, &radius, radii);
+    run.neighbours = longest;
+    if (rows && search->index->cloud.count && (entries || counts) && !nz_run(&run))
         return nz_search_step(search, false);
     if (miscounted)
         return NZ_FAIL(NEARZ_ERROR_ARGUMENT,
@@ -138,5 +138,5 @@ nearz_status nz_list_balls(struct nz_run *run, nearz_radii radii, const int64_t 
 nearz_status nz_fill_lists(struct nz_search *search, nearz_radii radii, size_t first, size_t rows,
                            const int64_t *counts, nearz_lists *result) {
     struct nz_run run = {search, .question = nz_search_question(search, first, rows)};
-    return nz_list_balls(&run, radii, counts, sizeof(int64_t) + nz_distance_bytes(search), result);
+    return nz_list_balls(run, radii, counts, sizeof(int64_t) + nz_distance_bytes(search), result);
 }

@@ -28,7 +28,7 @@ nearz_status nz_fill_lists(struct nz_search *search, nearz_radii radii, size_t f
 
 /* The same for a run whose question the caller has adjusted. `entry_bytes` is what an entry will
  * cost in all. */
-nearz_status nz_list_balls(struct nz_run *run, nearz_radii radii, const int64_t *counts,
+nearz_status nz_list_balls(struct nz_run run, nearz_radii radii, const int64_t *counts,
                            size_t entry_bytes, nearz_lists *result);
 
 /* Fails for a result that does not fit in memory. */
