@@ -103,7 +103,8 @@ nearz_status nz_find_clusters(struct nz_search *search, double radius, size_t mi
                               int64_t *labels, uint8_t *core) {
     const size_t ids = search->queries.count;
     uint8_t *own_core = core ? NULL : nz_alloc(ids, sizeof *core);
-    struct clustering job = {search, radius, .core = core ? core : own_core};
+    struct clustering job = {.search = search, .radius = radius};
+    job.core = core ? core : own_core;
     job.clusters = (struct nz_clusters){.min_points = min_points,
                                         .parents = nz_alloc(ids, sizeof(nz_set_parent)),
                                         .shown = search->options.mask};

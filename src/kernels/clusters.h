@@ -38,8 +38,8 @@ NZ_INLINE const struct nz_clusters *nz_clusters_of(const struct nz_question *que
 }
 
 /* Noise has the label -1, which as an unsigned number is above all others. */
-NZ_INLINE bool nz_label_precedes(int64_t label, int64_t other) {
-    return (uint64_t)label < (uint64_t)other;
+NZ_INLINE bool nz_label_precedes(int64_t a, int64_t b) {
+    return (uint64_t)a < (uint64_t)b;
 }
 
 #endif

@@ -61,6 +61,12 @@ def test_engines_threads_and_queries_give_the_same_bits(k, radius, rng):
         assert_same(index.normals(k, radius, queries=points[5]), [part[5] for part in expected])
 
 
+def test_narrow_types_have_the_normals_of_their_values(engine, rng):
+    points = rng.integers(256, size=(300, 3), dtype=np.uint8)
+    expected = nearz.Index(points.astype(np.float32)).normals(9)
+    assert_same(nearz.Index(points, engine=engine).normals(9), expected)
+
+
 def test_map_offsets_lose_nothing(rng):
     points = np.round(hills(rng) * 2**20) / 2**20
     far = nearz.Index(points + np.array([6e5, 5e6, 300])).normals(10)

@@ -11,7 +11,8 @@ NZ_INLINE void fit_in(const size_t dims, const struct point *periods, const doub
     struct matrices all[NZ_FITS_AT_ONCE / LANES];
     double units[NZ_FITS_AT_ONCE];
     const size_t vectors = nz_ceil_div(count, LANES);
-    for (size_t i = 0; i < vectors * LANES; i++) {
+    /* The spare lanes of the last vector get a matrix of zeros. */
+    for (size_t i = 0; i < count || i % LANES; i++) {
         const struct covariance covariance =
             i < count ? covariance_of(dims, rows, fits + i, periods) : (struct covariance){0};
         for (size_t axis = 0; axis < 3; axis++) {
