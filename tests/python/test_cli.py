@@ -150,6 +150,7 @@ def test_degrees_are_plain_numbers_on_request(nearz):
         ("grph a.csv", "", 2, "not a command; choose from graph"),
         ("graph a.csv -k 0", "", 2, "1 or more"),
         ("query a.csv a.csv --radius nan", "", 2, "is not a number"),
+        ("query a.csv a.csv --radius -1", "", 2, "only --metric inner_product"),
         ("graph a.csv --encoding klingon", "", 2, "not a known text encoding"),
         ("graph a.csv --lat x", "", 2, "--lat and --lon go together"),
         ("graph a.csv --metric minkowski", "", 2, "--p 3"),

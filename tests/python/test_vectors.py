@@ -98,6 +98,7 @@ def test_inner_products_refuse_what_has_no_meaning_or_no_range():
         ("overflow", lambda: index.add(np.float32([1e30, 0]))),
         ("no distance", lambda: index.clusters(1)),
         ("no distance", lambda: index.mean_distances(1)),
+        ("no distance", index.spanning_tree),
         ("no meaning", lambda: index.normals(2)),
         ("must not be NaN", lambda: index.count(None, np.nan)),
         (
@@ -125,6 +126,18 @@ def test_dask_gives_the_same_inner_products(rng, dims):
         assert_same(computed, index.graph(400, include_self=include_self))
     counts = nearz.dask.count(chunks, None, -1.0, **space).compute(scheduler="sync")
     assert np.array_equal(counts, index.count(None, -1))
+
+
+def test_the_command_line_takes_a_negative_threshold(tmp_path, capfd):
+    pytest.importorskip("pyarrow")
+    from nearz.cli import main
+
+    np.save(points := tmp_path / "points.npy", np.int8([[1, 0], [3, 1], [-2, 5]]))
+    options = ["--metric", "inner_product", "--radius", "-2e0", "-q"]
+    assert not main(["graph", str(points), "-k", "2", "--metric", "inner_product", "-q"])
+    assert capfd.readouterr().out.splitlines()[1:3] == ["0,1,1,-3", "0,2,2,2"]
+    assert not main(["query", str(points), str(points), *options])
+    assert capfd.readouterr().out.splitlines()[1:3] == ["0,1,1,-3", "1,1,1,-10"]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "inner_product", "manhattan"])
@@ -177,6 +190,7 @@ def test_jobs_take_narrow_types(rng, dtype):
     for job in (
         lambda index: index.clusters(20, 4),
         lambda index: index.normals(9),
+        lambda index: index.spanning_tree(3),
         lambda index: [index.mean_distances(3)],
     ):
         for found, expected in zip(job(narrow), job(wide), strict=True):

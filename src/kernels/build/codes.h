@@ -134,7 +134,7 @@ static void plan_for_byte_rows(struct nz_cloud *flat, const real *block) {
             high = block[i] > high ? block[i] : high;
         }
         for (size_t axis = 0; axis < flat->dims; axis++)
-            codes->centre[axis] = ceil((low + high) / 2);
+            codes->centre[axis] = ceil(((double)low + high) / 2);
     }
     codes->scale = 1;
     codes->coding = shortest_coding() == NZ_CODES_8 ? NZ_CODES_8 : NZ_CODES_16;

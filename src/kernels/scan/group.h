@@ -9,6 +9,7 @@
 
 /* At the start of a worker's scratch. */
 struct scan {
+    struct filter filter; /* first, as it has the strictest alignment */
     size_t count;
     size_t scanning; /* the first so many queries; the others have their candidates already */
     real *rows;      /* the queries */
@@ -20,12 +21,11 @@ struct scan {
     real rough_limits[NZ_SCAN_GROUP]; /* likewise, on the rough sums of a periodic box */
     real period_slack;
     bool offers_directly; /* whether sums need no refining, and rows are ids that all count */
+    bool reaches_changed; /* since the filter last read them */
 
-    struct filter filter;
     char *codes; /* of the queries */
     struct candidate_lists lists;
     struct batch batch;
-    bool reaches_changed;
     uint64_t crowded; /* a bit for each query whose candidates will probably all be measured */
     size_t unfiltered, back_off; /* blocks to measure in full: now, and after the next poor one */
 };
@@ -69,7 +69,7 @@ NZ_INLINE real rough_limit(const struct nz_space *space, real slack, real limit)
     const real growth = 1 + (2 * dims + 16) * REAL_EPSILON;
     if (limit < 0 || space->norm != NZ_L2)
         return (limit + slack) * growth;
-    const real distance = (real)sqrt(limit + dims * REAL_MIN) + slack;
+    const real distance = (real)sqrt((double)limit + dims * REAL_MIN) + slack;
     return distance * distance * growth * growth + dims * REAL_MIN;
 }
 
