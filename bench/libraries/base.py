@@ -43,5 +43,5 @@ class Library:
 
 
 def leaf_size(task: Task) -> int:
-    """pykdtree, scipy and scikit-learn were fastest, or within a few percent of it, at these sizes."""
+    """pykdtree, scipy and scikit-learn were within a few percent of their best at these sizes."""
     return 32 if task.points.shape[1] <= 3 else 16
