@@ -5,6 +5,7 @@ Names load on first use, so that the command line starts without NumPy.
 
 from importlib import import_module
 
+from nearz import _core
 from nearz._threadpoolctl import register_when_imported
 
 TYPE_CHECKING = False  # Importing typing would double the start-up time.
@@ -84,3 +85,6 @@ def __dir__() -> list[str]:
 
 
 register_when_imported()
+# The first call reads OMP_NUM_THREADS. It is made now because Dask, on starting a local cluster,
+# sets that variable in this process for the sake of its workers.
+_core.default_threads()

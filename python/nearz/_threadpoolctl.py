@@ -2,10 +2,12 @@
 
 threadpoolctl controls only the libraries that were registered with it and loaded before a limit is
 set. nearz must not import it, so it watches for that import instead. This module runs on every
-start of the command line, and so imports nothing that Python has not loaded already.
+start of the command line, and so imports neither typing nor NumPy.
 """
 
 import sys
+
+from nearz import _core
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +25,6 @@ def register_when_imported() -> None:
 def _register(threadpoolctl: "Any") -> None:
     if not hasattr(threadpoolctl, "register"):  # It came in version 3.2.
         return
-    from nearz import _core
 
     class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         user_api = internal_api = "nearz"

@@ -21,6 +21,9 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+# Dask's local clusters leave thread limits in os.environ.
+STARTING_ENVIRONMENT = dict(os.environ)
+
 
 def pytest_runtest_setup(item):
     if sys.platform == "win32" and item.get_closest_marker("posix"):
@@ -68,7 +71,7 @@ def run_python():
         done = subprocess.run(
             [*prefix, sys.executable, "-c", code],
             cwd=Path(__file__).parent,
-            env=os.environ | variables,
+            env=STARTING_ENVIRONMENT | variables,
             capture_output=True,
             text=True,
             timeout=120,

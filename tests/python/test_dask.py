@@ -158,7 +158,7 @@ def test_global_ids_beyond_32_bits(rng):
     own = steps.search_shard(None, points[:100], first, None)
     other = steps.search_shard(None, points[100:], first + 100, points[:100])
     distances, ids = nearz.Index(points).graph(4, rows=range(100))
-    assert_same(steps.finish([other, own], first), (distances, ids + first))
+    assert_same(steps.finish([other, own], first, points[:100]), (distances, ids + first))
 
 
 # ---- Errors ----

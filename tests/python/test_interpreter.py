@@ -139,6 +139,12 @@ def test_omp_num_threads_limits_only_the_default(run_python):
 
 
 @needs_two_cpus
+def test_omp_num_threads_is_read_on_import(run_python):
+    code = "import nearz, os; os.environ['OMP_NUM_THREADS'] = '1'; print(new_threads() > 0)"
+    assert run_python(COUNT_THREADS + code) == "True"
+
+
+@needs_two_cpus
 def test_joblib_workers_share_the_cpus(run_python):
     code = """
 import joblib
