@@ -83,7 +83,7 @@ NEARZ_API nearz_type nearz_index_type(const nearz_index *index);
  * given, until it is given one that this type cannot hold. Other indexes use nearz_index_type(). */
 NEARZ_API nearz_type nearz_index_storage_type(const nearz_index *index);
 
-/* Returns the engine in use, which is never AUTO. */
+/* Returns the engine that the index was built with, or last rebuilt with. It is never AUTO. */
 NEARZ_API nearz_engine nearz_index_engine(const nearz_index *index);
 
 /* Returns the memory that the index holds, a mapped file and a GPU's memory included. */

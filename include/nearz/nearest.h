@@ -18,8 +18,9 @@ typedef struct nearz_table {
 
 /* Finds the k nearest points to each query; `result->rows` must be the number of queries.
  *
- * One query on a tree with k up to 64 allocates nothing, unless it has more than 512 dimensions and
- * must be converted or mapped. Fails with NEARZ_ERROR_LIMIT if the table is too large to address.
+ * One query on an unchanged tree allocates nothing if it has no mask, k is at most 64, there are at
+ * most 512 dimensions, and it needs no float64 copy of the index (see docs/exactness.md). Fails
+ * with NEARZ_ERROR_LIMIT if the table is too large to address.
  */
 NEARZ_API nearz_status nearz_query(const nearz_index *index, const nearz_points *queries,
                                    const nearz_search_options *options, const nearz_table *result);

@@ -245,7 +245,7 @@ class Store:
 
     @property
     def engine(self) -> Engine:
-        """The engine in use; never "auto"."""
+        """The engine that the index was built with, or last rebuilt with; never "auto"."""
         return _ENGINES[_core.build_options(self._handle)["engine"]]
 
     @property
