@@ -4,6 +4,7 @@
 #include "search/mask.h"
 #include "search/mutual.h"
 #include "search/shown.h"
+#include "search/shown_tree.h"
 
 enum {
     /* Fewer queries than this do not repay putting them in order. */
@@ -201,12 +202,17 @@ static bool search_flat(struct nz_run *run) {
     return done;
 }
 
-/* Other collectors keep values by row, and so need the index's own cloud. */
-static bool search_shown(struct nz_run *run) {
+/* Other questions keep values by row or by node, and so need the index's own cloud. */
+static bool may_search_only_shown(const struct nz_run *run) {
     const struct nz_kernels *kernels = run->search->kernels;
+    const struct nz_question *question = &run->question;
+    return question->mask &&
+           (question->kernels == kernels->nearest || question->kernels == kernels->radius);
+}
+
+static bool search_shown(struct nz_run *run) {
     struct nz_question *question = &run->question;
-    if (!question->mask ||
-        (question->kernels != kernels->nearest && question->kernels != kernels->radius))
+    if (!may_search_only_shown(run))
         return search_flat(run);
     struct nz_cloud shown;
     bool done = nz_select_shown(run->search, question, &shown);
@@ -216,25 +222,31 @@ static bool search_shown(struct nz_run *run) {
     return done;
 }
 
-bool nz_run(struct nz_run *run) {
-    const struct nz_question *question = &run->question;
-    if (!question->points->nodes) {
-        const struct nz_question by_id = *question;
-        if (question->ordered == question->points) {
-            run->question.first_position = nz_row_from_id(question->points, question->first_id);
-            run->question.count =
-                nz_row_from_id(question->points, question->first_id + question->count) -
-                question->first_position;
-        }
-        const bool done = !question->count || search_shown(run);
-        run->question = by_id;
-        return done;
+static bool run_on_flat(struct nz_run *run) {
+    struct nz_question *question = &run->question;
+    if (question->ordered == question->points) {
+        question->first_position = nz_row_from_id(question->points, question->first_id);
+        question->count = nz_row_from_id(question->points, question->first_id + question->count) -
+                          question->first_position;
     }
-    if (!nz_prepare_mask(run->search, &run->question))
+    return !question->count || search_shown(run);
+}
+
+static bool run_on_tree(struct nz_run *run) {
+    struct nz_question *question = &run->question;
+    if (!nz_prepare_mask(run->search, question) ||
+        (may_search_only_shown(run) && !nz_use_shown_tree(run->search, question)))
         return false;
     const bool relayed = question->kernels->relays && tree_nanoseconds(run) < BRIEF_NANOSECONDS;
     const bool few = question->count < (relayed ? LEAST_RELAYED : LEAST_ORDERED);
     if (question->ordered || (few && question->kernels->rows))
         return search_tree(run);
     return search_tree_in_order(run);
+}
+
+bool nz_run(struct nz_run *run) {
+    const struct nz_question asked = run->question;
+    const bool done = asked.points->nodes ? run_on_tree(run) : run_on_flat(run);
+    run->question = asked;
+    return done;
 }

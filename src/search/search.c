@@ -82,7 +82,7 @@ nearz_status nz_search_start(struct nz_search *search, const nearz_index *index,
     search->widened = search->mapped = search->workers = NULL;
     atomic_init(&search->shown, NULL);
     atomic_init(&search->summarising, false);
-    search->ordered.count = search->work = search->worker_count = 0;
+    search->ordered.count = search->shown_tree.count = search->work = search->worker_count = 0;
     nz_monitor_start(&search->monitor, options->progress, options->progress_context,
                      queries ? queries->count : index->cloud.id_count);
     bool tiny = false;
@@ -113,6 +113,8 @@ nearz_status nz_search_end(struct nz_search *search, nearz_status status) {
     free_workers(search);
     if (search->ordered.count)
         nz_cloud_free(&search->ordered);
+    if (search->shown_tree.count)
+        nz_cloud_free(&search->shown_tree);
     nz_free(search->shown);
     nz_free(search->widened);
     nz_free(search->mapped);
@@ -161,6 +163,19 @@ bool nz_search_make_workers(struct nz_search *search, unsigned count, size_t scr
     return true;
 }
 
+bool nz_search_build_tree(struct nz_search *search, const nearz_points *points,
+                          struct nz_cloud *tree) {
+    const struct nz_source source = nz_source_of(points, wanted_threads(search), &search->monitor);
+    double *box = nz_alloc(2 * points->dims, sizeof *box);
+    *tree = (struct nz_cloud){0};
+    const bool built = box && nz_box_of_rows(&source, box, &(bool){false}) &&
+                       nz_build_tree(&source, NZ_CUT_CURVE, box, tree);
+    nz_free(box);
+    if (!built)
+        nz_cloud_free(tree);
+    return built;
+}
+
 bool nz_search_order(struct nz_search *search, size_t first, size_t count) {
     if (search->ordered.count == count && search->ordered_first == first)
         return true;
@@ -168,11 +183,5 @@ bool nz_search_order(struct nz_search *search, size_t first, size_t count) {
         nz_cloud_free(&search->ordered);
     search->ordered_first = first;
     const nearz_points queries = nz_points_from(&search->queries, first, count);
-    const struct nz_source source =
-        nz_source_of(&queries, wanted_threads(search), &search->monitor);
-    double *box = nz_alloc(2 * queries.dims, sizeof *box);
-    const bool built = box && nz_box_of_rows(&source, box, &(bool){false}) &&
-                       nz_build_tree(&source, NZ_CUT_CURVE, box, &search->ordered);
-    nz_free(box);
-    return built;
+    return nz_search_build_tree(search, &queries, &search->ordered);
 }

@@ -36,6 +36,7 @@ struct nz_search {
     size_t ordered_first;
     _Atomic(uint32_t *) shown; /* the mask's summary (mask.h) */
     atomic_bool summarising;
+    struct nz_cloud shown_tree; /* see shown_tree.h */
 
     void *widened, *mapped;
     struct nz_worker local_worker;
@@ -68,6 +69,10 @@ struct nz_team nz_search_team(struct nz_search *search, size_t nanoseconds);
 
 /* Replaces the workers by `count` new ones, whose `poll` the caller sets. */
 bool nz_search_make_workers(struct nz_search *search, unsigned count, size_t scratch_bytes);
+
+/* Builds a tree of at least one finite point, for this call. On failure it is left empty. */
+bool nz_search_build_tree(struct nz_search *search, const nearz_points *points,
+                          struct nz_cloud *tree);
 
 /* Makes `search->ordered` a tree of `count` queries from `first` on, with ids from 0. */
 bool nz_search_order(struct nz_search *search, size_t first, size_t count);

@@ -89,3 +89,26 @@ def test_pairs_of_a_few_points_with_many_ids(engine, rng):
         ranked = oracle.ranking(points[kept], points[kept])
         first, second, distances = oracle.pairs(ranked, 0.2, None if mask is None else mask[kept])
         assert_same(index.pairs(0.2, mask=mask), (kept[first], kept[second], distances))
+
+
+@pytest.mark.parametrize("space", [{}, {"box": 7.5}, {"metric": "cosine"}], ids=str)
+@pytest.mark.parametrize("share", [0.0005, 0.005, 0.03, 0.2])
+def test_few_shown_points_answer_as_an_index_of_only_them(space, share, dtype, rng):
+    """Such a search gets its own tree. The grid makes ties, and the changes a tree of subtrees."""
+    points = rng.integers(1, 12, (6000, 3)).astype(dtype)
+    index = nearz.Index(points[:5000], engine="zcurve", **space)
+    index.remove([0, 17])
+    for batch in np.split(points[5000:], [900, 980, 995]):
+        index.add(batch)
+        index.query(points[0])
+    mask = rng.random(6000) < share
+    mask[[17, 5999]] = True
+    ids = np.setdiff1d(np.flatnonzero(mask), [0, 17])
+    subset, ids = nearz.Index(points[ids], engine="scan", **space), np.r_[ids, 6000]
+    for queries in (points[:700], points[:700] + np.full(3, 0.5)):
+        for k in (1, 9, 70):
+            distances, rows = subset.query(queries, k)
+            assert_same(index.query(queries, k, mask=mask), (distances, ids[rows]))
+        radius = float(np.median(subset.query(queries, 1).distances)) * 2
+        offsets, rows, distances = subset.within(queries, radius)
+        assert_same(index.within(queries, radius, mask=mask), (offsets, ids[rows], distances))

@@ -10,11 +10,12 @@ struct setting open_setting(size_t number) {
         struct space space;
         size_t dims;
         double radius;
-    } kinds[SETTING_COUNT] = {{{NEARZ_METRIC_COSINE, 0, NULL}, CODED_DIMS, 0.02},
-                              {{NEARZ_METRIC_EUCLIDEAN, 0, periods}, 2, 0.05},
-                              {{NEARZ_METRIC_HAVERSINE, 0, NULL}, 2, 5000},
-                              {{NEARZ_METRIC_EUCLIDEAN, 0, NULL}, CODED_DIMS, 0.5},
-                              {{NEARZ_METRIC_MANHATTAN, 0, NULL}, 3, 0.2}};
+        bool shows_few;
+    } kinds[SETTING_COUNT] = {{{NEARZ_METRIC_COSINE, 0, NULL}, CODED_DIMS, 0.02, false},
+                              {{NEARZ_METRIC_EUCLIDEAN, 0, periods}, 2, 0.05, false},
+                              {{NEARZ_METRIC_HAVERSINE, 0, NULL}, 2, 5000, false},
+                              {{NEARZ_METRIC_EUCLIDEAN, 0, NULL}, CODED_DIMS, 0.5, true},
+                              {{NEARZ_METRIC_MANHATTAN, 0, NULL}, 3, 0.2, false}};
     const size_t dims = kinds[number].dims;
     const bool narrowed = kinds[number].space.metric == NEARZ_METRIC_HAVERSINE;
     struct setting setting = {
@@ -22,8 +23,8 @@ struct setting open_setting(size_t number) {
         make_queries(UNIFORM, narrowed ? NEARZ_FLOAT32 : NEARZ_FLOAT64, QUERIES, dims),
         kinds[number].space, kinds[number].radius, nearz_search_defaults()};
     uint8_t *mask = allocate(POINTS, 1);
-    for (size_t id = 0; id < POINTS; id += 9)
-        mask[id] = 0;
+    for (size_t id = 0; id < POINTS; id++)
+        mask[id] = kinds[number].shows_few ? id % 5 == 0 : id % 9 != 0;
     setting.options.mask = mask;
     setting.options.mask_count = POINTS;
     return setting;

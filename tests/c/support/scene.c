@@ -57,7 +57,7 @@ static double choose_radius(struct scene *scene, const struct ranking *ranking, 
 
 static nearz_search_options choose_options(struct scene *scene, uint8_t *mask) {
     static const size_t caps[] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, 0, 1, 5, 40};
-    static const double shown[] = {0, 0.03, 0.5, 0.5, 0.97};
+    static const double shown[] = {0, 0.03, 0.2, 0.5, 0.5, 0.97};
     nearz_search_options options = nearz_search_defaults();
     const double share = shown[roll(scene, COUNT_OF(shown))];
     for (size_t id = 0; id < scene->points.count; id++)
