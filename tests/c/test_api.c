@@ -42,7 +42,7 @@ static void bad_build_arguments(void) {
     } cases[] = {
         {{NULL, 5, 2, NEARZ_FLOAT64}, NEARZ_ERROR_ARGUMENT, "NULL"},
         {{five_rows, 5, 0, NEARZ_FLOAT64}, NEARZ_ERROR_ARGUMENT, "dimension"},
-        {{five_rows, 5, 2, 0}, NEARZ_ERROR_ARGUMENT, "nearz_type"},
+        {{five_rows, 5, 2, 0}, NEARZ_ERROR_ARGUMENT, "NEARZ_FLOAT32"},
         {{five_rows, 1, NEARZ_MAX_DIMS + 1, NEARZ_FLOAT32}, NEARZ_ERROR_LIMIT, "dimensions"},
         {{five_rows, (size_t)NEARZ_MAX_POINTS + 1, 1, NEARZ_FLOAT32}, NEARZ_ERROR_LIMIT, "many"},
     };
