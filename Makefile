@@ -97,6 +97,10 @@ compile = "$(BIN)/cmake" -S . -B build/$1 -G Ninja --log-level=WARNING -DNEARZ_W
           && "$(BIN)/cmake" --build build/$1 --parallel $(JOBS) $3 -- --quiet -k 0
 check = "$(BIN)/ctest" --test-dir build/$1 --parallel $(JOBS) --output-on-failure --no-tests=error $2
 
+# Most compiling goes into the kernels' copies for common spaces. The release, ASan and NEON builds
+# test those. Builds that check something else, such as an operating system, do without them.
+GENERAL := -DNEARZ_SPECIALISE=OFF
+
 kernels: .venv/ready
 	$(call compile,release,-DNEARZ_CUDA=OFF,--target nearz_kernels)
 
@@ -121,12 +125,12 @@ ONE_ISA := $(if $(filter x86_64,$(MACHINE)),sse2,neon)
 SANITIZED :=  -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 ADDRESS := -DNEARZ_SANITIZE=address,undefined,float-cast-overflow
 
-# Threads share work in the same way under every instruction set, so one is enough to find races.
+# Threads share work in the same way in every copy of the kernels, so one is enough to find races.
 sanitize: .venv/ready
 	$(call compile,asan,$(SANITIZED) $(ADDRESS) -DNEARZ_TEST_THINNING=6)
 	$(call check,asan)
 	$(call compile,tsan,$(SANITIZED) -DNEARZ_SANITIZE=thread -DNEARZ_TEST_THINNING=8 \
-	    -DNEARZ_INSTRUCTION_SETS=$(ONE_ISA))
+	    -DNEARZ_INSTRUCTION_SETS=$(ONE_ISA) $(GENERAL))
 	$(call check,tsan)
 
 # A short run that is the same each time or, with SECONDS=600, a fresh one of that length for each
@@ -137,7 +141,7 @@ FUZZ_RUNS_calls := 200
 FUZZ_RUNS_loader := 2000
 fuzz: .venv/ready
 	"$(BIN)/cmake" -S . -B $(FUZZ) -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang \
-	    $(SANITIZED) $(ADDRESS) -DNEARZ_FUZZ=$(FUZZ_ISA) -DNEARZ_INSTRUCTION_SETS=$(FUZZ_ISA)
+	    $(SANITIZED) $(ADDRESS) -DNEARZ_FUZZ=$(FUZZ_ISA) -DNEARZ_INSTRUCTION_SETS=$(FUZZ_ISA) $(GENERAL)
 	"$(BIN)/cmake" --build $(FUZZ) --parallel $(JOBS) --target fuzz_calls fuzz_loader -- --quiet -k 0
 	$(MAKE) --no-print-directory --keep-going -j$(JOBS) fuzz/calls fuzz/loader
 
@@ -164,9 +168,9 @@ test-old-cpu: library
 same_bits = cd build && release/tests/c/fingerprint | grep ^hash > $@.expected \
             && $1 | tr -d '\r' | grep ^hash | diff $@.expected - \
             && echo "the same answers and saved files as this machine's own build"
-zig = -DCMAKE_TOOLCHAIN_FILE="$(CURDIR)/cmake/zig.cmake" -DZIG_TARGET=$1
+zig = -DCMAKE_TOOLCHAIN_FILE="$(CURDIR)/cmake/zig.cmake" -DZIG_TARGET=$1 $(GENERAL)
 
-# Clang takes minutes for each instruction set, so its x86-64 builds can be narrowed by themselves.
+# Clang is slow to compile the kernels, so its x86-64 builds can be narrowed by themselves.
 CROSS_ISAS ?= $(ISAS)
 CROSS := -DNEARZ_INSTRUCTION_SETS="$(CROSS_ISAS)"
 
@@ -179,7 +183,8 @@ build/wine:
 # The last step reads the public headers as MSVC's dialect of C, without GCC's extensions.
 # Microsoft's own headers are not at hand, so one line stands in for its math.h.
 test-windows: library build/wine
-	$(call compile,windows,-DCMAKE_TOOLCHAIN_FILE=cmake/x86_64-w64-mingw32.cmake -DNEARZ_TEST_THINNING=8)
+	$(call compile,windows,-DCMAKE_TOOLCHAIN_FILE=cmake/x86_64-w64-mingw32.cmake $(GENERAL) \
+	    -DNEARZ_TEST_THINNING=8)
 	$(call check,windows)
 	$(call same_bits,wine windows/bin/fingerprint.exe)
 	echo '#define INFINITY (1.0f / 0.0f)' > build/windows/math.h

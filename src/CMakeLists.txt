@@ -43,7 +43,12 @@ if(NEARZ_CUDA)
 endif()
 
 # Unoptimised kernels are of no use, even in a debug build: every inlined copy keeps its own stack.
-set(kernel_flags $<$<NOT:$<BOOL:${NEARZ_SANITIZE}>>:${NEARZ_KERNEL_OPTIMIZATION}>)
+if(NOT NEARZ_SANITIZE)
+  set(kernel_flags ${NEARZ_KERNEL_OPTIMIZATION})
+endif()
+if(NOT NEARZ_SPECIALISE)
+  list(APPEND kernel_flags -DNZ_ONLY_GENERAL_CASE)
+endif()
 
 # Kernels take nearly all the time of a build, and use no system calls. So the Makefile compiles them
 # once, and its builds of the Python package and the wheel take the objects that this list names.

@@ -13,6 +13,9 @@
 
 /* Calls an inline `function(space, ...)` with the common spaces as constants. Each case is one more
  * copy of the function to compile, and runs a fifth to a third faster than the general one. */
+#ifdef NZ_ONLY_GENERAL_CASE
+#define SPECIALISE(function, space, ...) function((space), __VA_ARGS__)
+#else
 #define SPECIALISE(function, space, ...)                                                           \
     ((space).periods && !(space).refine && IS_EUCLIDEAN(space, 3)                                  \
          ? function(periodic_euclidean(space, 3), __VA_ARGS__)                                     \
@@ -23,6 +26,7 @@
      : IS_EUCLIDEAN(space, 5)            ? function(euclidean(5), __VA_ARGS__)                     \
      : IS_EUCLIDEAN(space, 6)            ? function(euclidean(6), __VA_ARGS__)                     \
                                          : function(open_space(space), __VA_ARGS__))
+#endif
 
 NZ_INLINE struct nz_space euclidean(size_t dims) {
     return (struct nz_space){.dims = dims, .norm = NZ_L2};
