@@ -97,8 +97,8 @@ compile = "$(BIN)/cmake" -S . -B build/$1 -G Ninja --log-level=WARNING -DNEARZ_W
           && "$(BIN)/cmake" --build build/$1 --parallel $(JOBS) $3 -- --quiet -k 0
 check = "$(BIN)/ctest" --test-dir build/$1 --parallel $(JOBS) --output-on-failure --no-tests=error $2
 
-# Most compiling goes into the kernels' copies for common spaces. The release, ASan and NEON builds
-# test those. Builds that check something else, such as an operating system, do without them.
+# Most compiling goes into the kernels' copies for common spaces. The builds for Linux test those,
+# and the ones that check another operating system do without them.
 GENERAL := -DNEARZ_SPECIALISE=OFF
 
 kernels: .venv/ready
@@ -125,12 +125,12 @@ ONE_ISA := $(if $(filter x86_64,$(MACHINE)),sse2,neon)
 SANITIZED :=  -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 ADDRESS := -DNEARZ_SANITIZE=address,undefined,float-cast-overflow
 
-# Threads share work in the same way in every copy of the kernels, so one is enough to find races.
+# Threads share work in the same way under every instruction set, so one is enough to find races.
 sanitize: .venv/ready
 	$(call compile,asan,$(SANITIZED) $(ADDRESS) -DNEARZ_TEST_THINNING=6)
 	$(call check,asan)
 	$(call compile,tsan,$(SANITIZED) -DNEARZ_SANITIZE=thread -DNEARZ_TEST_THINNING=8 \
-	    -DNEARZ_INSTRUCTION_SETS=$(ONE_ISA) $(GENERAL))
+	    -DNEARZ_INSTRUCTION_SETS=$(ONE_ISA))
 	$(call check,tsan)
 
 # A short run that is the same each time or, with SECONDS=600, a fresh one of that length for each
@@ -141,7 +141,7 @@ FUZZ_RUNS_calls := 200
 FUZZ_RUNS_loader := 2000
 fuzz: .venv/ready
 	"$(BIN)/cmake" -S . -B $(FUZZ) -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang \
-	    $(SANITIZED) $(ADDRESS) -DNEARZ_FUZZ=$(FUZZ_ISA) -DNEARZ_INSTRUCTION_SETS=$(FUZZ_ISA) $(GENERAL)
+	    $(SANITIZED) $(ADDRESS) -DNEARZ_FUZZ=$(FUZZ_ISA) -DNEARZ_INSTRUCTION_SETS=$(FUZZ_ISA)
 	"$(BIN)/cmake" --build $(FUZZ) --parallel $(JOBS) --target fuzz_calls fuzz_loader -- --quiet -k 0
 	$(MAKE) --no-print-directory --keep-going -j$(JOBS) fuzz/calls fuzz/loader
 

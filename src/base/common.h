@@ -6,14 +6,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Kernels rely on inlining to turn constant arguments into specialised code. */
+/* Kernels rely on inlining to turn constant arguments into specialised code. Under a sanitizer they
+ * run the same steps as calls, since instrumenting every inlined copy takes minutes a file. */
 #ifdef __CUDACC__
 #define NZ_INLINE static __forceinline__ __host__ __device__
+#elif defined(NZ_SANITIZED)
+#define NZ_INLINE static inline
 #else
 #define NZ_INLINE static inline __attribute__((always_inline))
 #endif
-#define NZ_NOINLINE static __attribute__((noinline, unused))
+#ifdef NZ_SANITIZED
+#define NZ_UNROLL
+#else
 #define NZ_UNROLL _Pragma("GCC unroll 16")
+#endif
+#define NZ_NOINLINE static __attribute__((noinline, unused))
 #define NZ_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* A cache line, and also the widest vector. */
