@@ -302,12 +302,7 @@ static nearz_index *cancel_builds(const nearz_points *points, struct space space
                                   nearz_engine engine, unsigned threads) {
     nearz_index *index = NULL;
     for (struct attempt attempt = first_attempt(); attempt.reached;) {
-        nearz_build_options options = nearz_build_defaults();
-        options.metric = space.metric;
-        options.p = space.p;
-        options.periods = space.periods;
-        options.engine = engine;
-        options.threads = threads;
+        nearz_build_options options = options_in(space, engine, threads);
         options.progress = cancel_in_turn;
         options.progress_context = &attempt.cancelled;
         nearz_index_free(index);

@@ -25,14 +25,19 @@ void free_table(const nearz_table *table) {
     free(table->ids);
 }
 
-nearz_status try_build_in(struct space space, const nearz_points *points, nearz_engine engine,
-                          unsigned threads, nearz_index **index) {
+nearz_build_options options_in(struct space space, nearz_engine engine, unsigned threads) {
     nearz_build_options options = nearz_build_defaults();
     options.metric = space.metric;
     options.p = space.p;
     options.periods = space.periods;
     options.engine = engine;
     options.threads = threads;
+    return options;
+}
+
+nearz_status try_build_in(struct space space, const nearz_points *points, nearz_engine engine,
+                          unsigned threads, nearz_index **index) {
+    const nearz_build_options options = options_in(space, engine, threads);
     return nearz_index_build(points, &options, index);
 }
 

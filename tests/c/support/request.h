@@ -26,6 +26,7 @@ struct request query_request(const nearz_points *points, const nearz_points *que
 nearz_table make_table(const struct request *request);
 void free_table(const nearz_table *table);
 
+nearz_build_options options_in(struct space space, nearz_engine engine, unsigned threads);
 nearz_status try_build_in(struct space space, const nearz_points *points, nearz_engine engine,
                           unsigned threads, nearz_index **index);
 nearz_status try_build(const nearz_points *points, nearz_engine engine, unsigned threads,
